@@ -1,0 +1,6 @@
+"""The one door: whatever users pass is checked here once and handed on without a copy."""
+
+from .data import open_matching, open_rows, open_weights
+from .options import choice, count, flag, seed, thread_count
+
+__all__ = ["choice", "count", "flag", "open_matching", "open_rows", "open_weights", "seed", "thread_count"]

@@ -1,0 +1,104 @@
+"""Data of any container, as rows that the kernels can read."""
+
+import mmap
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._kernels.rows import Rows
+from .arrays import real_array
+from .frames import frame_columns, frame_names
+from .sparse import canonical_csr
+
+
+def _is_sparse(X: Any) -> bool:
+    # Nobody holds a sparse matrix without having imported scipy.sparse, which is slow to import.
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, mmap.mmap)
+
+
+def _check_shape(shape: tuple[int, ...], what: str) -> None:
+    if len(shape) != 2:
+        hint = f"; for an image or a stack use {what}.reshape(-1, {shape[-1]})" if len(shape) > 2 else ""
+        raise ValueError(f"{what} must have rows and columns, but its shape is {shape}{hint}")
+    if 0 in shape:
+        raise ValueError(f"{what} is empty: its shape is {shape}")
+
+
+def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
+    """Describe an array, list, frame or sparse matrix. A 1-D input is one column.
+
+    Missing and infinite values are found later, by the first kernel that reads them.
+    """
+    names = None if type(X) is np.ndarray else frame_names(X)
+    if names is not None:
+        _check_shape(X.shape, what)
+        rows = Rows(frame_columns(X), names)
+    elif type(X) is not np.ndarray and _is_sparse(X):
+        _check_shape(X.shape, what)
+        rows = Rows(canonical_csr(X))
+    else:
+        array = real_array(X, what)
+        if array.ndim == 1:
+            array = array[:, None]
+        _check_shape(array.shape, what)
+        rows = Rows(array, None, array.base is not None and _is_mapped(array))
+    return rows if sample_weight is None else rows.weighted(open_weights(sample_weight, rows.n))
+
+
+def open_matching(
+    X: Any, width: int, names: tuple[Any, ...] | None, sample_weight: Any = None, what: str = "X"
+) -> Rows:
+    """Describe data for a model that was fitted on `width` columns. Named columns are matched by name."""
+    found = None if names is None else frame_names(X)
+    if names is not None and found is not None and found != names:
+        X = _reordered(X, found, names, what)
+    rows = open_rows(X, sample_weight, what)
+    if rows.d != width:
+        hint = f"; for a single row pass [{what}]" if (rows.n, rows.d) == (width, 1) else ""
+        raise ValueError(f"{what} has {rows.d} columns, but {width} are expected{hint}")
+    return rows
+
+
+def _reordered(frame: Any, found: tuple[Any, ...], names: tuple[Any, ...], what: str) -> Any:
+    if found == tuple(range(len(found))) and not set(found) & set(names):
+        return frame  # pandas' default labels are positions, not names
+    if names == tuple(range(len(names))) and not set(found) & set(names):
+        return frame
+    present, expected = set(found), set(names)
+    if present != expected:
+        raise ValueError(
+            f"the columns of {what} differ from those fitted: "
+            f"missing {[name for name in names if name not in present]}, "
+            f"unexpected {[name for name in found if name not in expected]}"
+        )
+    if len(present) < len(found) or len(expected) < len(names):
+        raise ValueError(f"the columns of {what} cannot be matched by name, because some names repeat")
+    return frame[list(names)]
+
+
+def open_weights(sample_weight: Any, n: int) -> NDArray[np.float64]:
+    """One finite, non-negative float64 weight for each of `n` rows. A scalar applies to all."""
+    weights = real_array(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise ValueError(
+            f"sample_weight must have one weight for each of {n} rows, not shape {weights.shape}"
+        )
+    weights = np.require(weights, np.float64, "CA")
+    if not (weights.min() >= 0 and weights.max() < np.inf):
+        row = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
+        raise ValueError(f"sample_weight must be finite and not negative, but row {row} has {weights[row]}")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero")
+    if not 1e-100 < weights.max() < 1e100:
+        raise ValueError(f"the largest sample_weight is {weights.max():g}; rescale it into 1e-100 to 1e100")
+    return weights

@@ -1,0 +1,292 @@
+# The tile loader. Dtypes, strides and containers end here: everything after it reads float64.
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from centroidal._kernels cimport rows as layout
+from centroidal._kernels.rows cimport Rows, Strip, address
+from centroidal._kernels.simd cimport *
+from centroidal._runtime.centroidal_pool cimport BAD_VALUE, NO_MEMORY, Arena, Team
+
+import numpy as np
+
+from centroidal._kernels.errors import UnusableValue
+
+# Beyond this a sum of squares could overflow float64.
+cdef double LARGEST_VALUE = 1e140
+
+ctypedef long double long_double
+
+ctypedef fused Stored:
+    double
+    float
+    long_double
+    int8_t
+    uint8_t
+    int16_t
+    uint16_t
+    int32_t
+    uint32_t
+    int64_t
+    uint64_t
+
+
+cdef struct Steps:
+    # A rectangle to copy. Source steps are in bytes, target steps in doubles.
+    Py_ssize_t lines, source_line, target_line
+    Py_ssize_t items, source_item, target_item
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t multiple) noexcept nogil:
+    return (count + multiple - 1) // multiple * multiple
+
+
+cdef inline double weight_of(Rows rows, Py_ssize_t row) noexcept nogil:
+    return rows.weights[row] if rows.weights else 1.0
+
+
+cdef void widen(const Stored* source, const Steps* shape, double* target) noexcept nogil:
+    cdef Steps steps = shape[0]
+    cdef Py_ssize_t _line, i, j, step = steps.source_item // <Py_ssize_t>sizeof(Stored)
+    cdef double[DLANES] part
+    for _line in range(steps.lines):
+        if step == 1 and steps.target_item == 1 and steps.items >= DLANES:
+            # The last vector overlaps the one before it, which spares short rows a scalar tail.
+            i = 0
+            while True:
+                for j in range(DLANES):
+                    part[j] = <double>source[i + j]
+                store_d(target + i, load_d(part))
+                if i == steps.items - DLANES:
+                    break
+                i = min(i + DLANES, steps.items - DLANES)
+        else:
+            i = j = 0
+            while j != steps.items * steps.target_item:
+                target[j] = <double>source[i]
+                i += step
+                j += steps.target_item
+        source = <const Stored*>(<const char*>source + steps.source_line)
+        target += steps.target_line
+
+
+cdef inline double half_to_double(uint16_t half) noexcept nogil:
+    cdef uint32_t bits = <uint32_t>(half & 0x7fff) << 13
+    cdef float value
+    bits |= (<uint32_t>0x7f800000 if bits >= 0x0f800000 else 0) | <uint32_t>(half & 0x8000) << 16
+    memcpy(&value, &bits, 4)
+    return <double>value * 2.0 ** 112  # the difference between the two exponent biases
+
+
+cdef void widen_coded(layout.Kind kind, const char* source, const Steps* steps, double* target) noexcept nogil:
+    """float16, which C lacks, and bool, where any non-zero byte means 1."""
+    cdef Py_ssize_t _line, i, step = steps.source_item, items = steps.items, spacing = steps.target_item
+    for _line in range(steps.lines):
+        if kind == layout.BOOL:
+            for i in range(items):
+                target[i * spacing] = source[i * step] != 0
+        elif step == 2 and spacing == 1:
+            for i in range(items):
+                target[i] = half_to_double((<const uint16_t*>source)[i])
+        else:
+            for i in range(items):
+                target[i * spacing] = half_to_double((<const uint16_t*>(source + i * step))[0])
+        source += steps.source_line
+        target += steps.target_line
+
+
+cdef void widen_irregular(const Strip* strip, const char* source, const Steps* steps, double* out) noexcept nogil:
+    """Unaligned or byte-swapped values go through an aligned buffer in this machine's order."""
+    cdef long_double[64] buffer
+    cdef Strip regular = strip[0]
+    cdef Steps piece = Steps(1, 0, 0, 0, strip.size, steps.target_item)
+    cdef Py_ssize_t line, part, i, byte, size = strip.size
+    cdef const char* item
+    regular.irregular = False
+    for line in range(steps.lines):
+        for part in range((steps.items + 63) // 64):
+            piece.items = min(64, steps.items - 64 * part)
+            for i in range(piece.items):
+                item = source + line * steps.source_line + (64 * part + i) * steps.source_item
+                for byte in range(size):
+                    (<char*>buffer)[i * size + byte] = item[size - 1 - byte if strip.swapped else byte]
+            convert(&regular, <char*>buffer, &piece, out + line * steps.target_line + 64 * part * steps.target_item)
+
+
+cdef void convert(const Strip* strip, const char* source, const Steps* steps, double* target) noexcept nogil:
+    cdef layout.Kind kind = strip.kind
+    if strip.irregular:
+        widen_irregular(strip, source, steps, target)
+    elif kind == layout.FLOAT32:
+        widen(<const float*>source, steps, target)
+    elif kind == layout.FLOAT64:
+        widen(<const double*>source, steps, target)
+    elif kind == layout.UINT8:
+        widen(<const uint8_t*>source, steps, target)
+    elif kind == layout.INT8:
+        widen(<const int8_t*>source, steps, target)
+    elif kind == layout.INT16:
+        widen(<const int16_t*>source, steps, target)
+    elif kind == layout.UINT16:
+        widen(<const uint16_t*>source, steps, target)
+    elif kind == layout.INT32:
+        widen(<const int32_t*>source, steps, target)
+    elif kind == layout.UINT32:
+        widen(<const uint32_t*>source, steps, target)
+    elif kind == layout.INT64:
+        widen(<const int64_t*>source, steps, target)
+    elif kind == layout.UINT64:
+        widen(<const uint64_t*>source, steps, target)
+    elif kind == layout.LONG_DOUBLE:
+        widen(<const long_double*>source, steps, target)
+    else:
+        widen_coded(kind, source, steps, target)
+
+
+cdef inline Py_ssize_t index_at(const Strip* strip, Py_ssize_t position) noexcept nogil:
+    if strip.size == 4:
+        return (<const int32_t*>strip.data)[position]
+    return (<const int64_t*>strip.data)[position]
+
+
+cdef void normalize(double* values, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    """Bring a row to length 1. A zero row stays zero, and one that is too large stays so, to be refused."""
+    cdef double squares = 0, factor
+    cdef Py_ssize_t i, whole = count // DLANES if step == 1 else 0
+    cdef vd sums = splat_d(0)
+    cdef double[DLANES] lanes
+    # Strided and contiguous rows add in the same order, so that both give the same bits.
+    for i in range(whole):
+        sums = sums + load_d(values + i * DLANES) * load_d(values + i * DLANES)
+    store_d(lanes, sums)
+    for i in range(whole * DLANES, count):
+        lanes[i % DLANES] += values[i * step] * values[i * step]
+    squares = total(load_d(lanes))
+    if squares > LARGEST_VALUE * LARGEST_VALUE:
+        for i in range(count):
+            if fabs(values[i * step]) > LARGEST_VALUE:
+                return
+    if squares > 0:
+        factor = 1 / sqrt(squares)
+        for i in range(count):
+            values[i * step] *= factor
+
+
+cdef Py_ssize_t load_entries(Rows rows, Py_ssize_t row, Py_ssize_t* columns, double* values) noexcept nogil:
+    """The stored entries of a sparse row that has no shift. Returns how many there are."""
+    cdef Py_ssize_t i, start = index_at(&rows.starts, row), count = index_at(&rows.starts, row + 1) - start
+    cdef Steps steps = Steps(1, 0, 0, count, rows.values.stride, 1)
+    convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
+    for i in range(count):
+        columns[i] = index_at(&rows.indices, start + i)
+    if rows.gain:
+        for i in range(count):
+            values[i] *= rows.gain[columns[i]]
+    if rows.normalize:
+        normalize(values, count, 1)
+    return count
+
+
+cdef void spread_entries(Rows rows, Py_ssize_t row, double* target, Py_ssize_t step) noexcept nogil:
+    cdef double[64] values
+    cdef Py_ssize_t i, start = index_at(&rows.starts, row), stop = index_at(&rows.starts, row + 1)
+    cdef Steps steps = Steps(1, 0, 0, 0, rows.values.stride, 1)
+    for i in range(rows.d):
+        target[i * step] = 0
+    while start < stop:
+        steps.items = min(64, stop - start)
+        convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
+        for i in range(steps.items):
+            target[index_at(&rows.indices, start + i) * step] = values[i]
+        start += steps.items
+
+
+cdef void apply_mapping(Rows rows, double* row, Py_ssize_t step) noexcept nogil:
+    cdef Py_ssize_t i
+    if rows.shift:
+        for i in range(rows.d):
+            row[i * step] -= rows.shift[i]
+    if rows.gain:
+        for i in range(rows.d):
+            row[i * step] *= rows.gain[i]
+    if rows.normalize:
+        normalize(row, rows.d, step)
+
+
+cdef inline bint rows_are_contiguous(Rows rows) noexcept nogil:
+    return not rows.sparse and rows.columns == NULL and (rows.values.stride == rows.values.size or rows.d == 1)
+
+
+cdef void load_rows(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t row_step, Py_ssize_t column_step
+) noexcept nogil:
+    """Write element (first + i, j) to out[i · row_step + j · column_step]. Nothing else is touched."""
+    cdef Py_ssize_t i
+    cdef Steps steps
+    cdef const Strip* column
+    if rows.sparse:
+        for i in range(count):
+            spread_entries(rows, first + i, out + i * row_step, column_step)
+    elif rows.columns:
+        for i in range(rows.d):
+            column = &rows.columns[i]
+            steps = Steps(1, 0, 0, count, column.stride, row_step)
+            convert(column, column.data + first * column.stride, &steps, out + i * column_step)
+    else:
+        if count == 1 or (column_step == 1 and rows.d >= DLANES and rows_are_contiguous(rows)):
+            steps = Steps(count, rows.row_stride, row_step, rows.d, rows.values.stride, column_step)
+        else:
+            steps = Steps(rows.d, rows.values.stride, column_step, count, rows.row_stride, row_step)
+        convert(&rows.values, rows.values.data + first * rows.row_stride, &steps, out)
+    if rows.shift or rows.gain or rows.normalize:
+        for i in range(count):
+            apply_mapping(rows, out + i * row_step, column_step)
+
+
+cdef inline void prefetch_row(Rows rows, Py_ssize_t row) noexcept nogil:
+    """Start fetching a row that will be loaded out of sequence."""
+    cdef Py_ssize_t line
+    if rows_are_contiguous(rows):
+        for line in range(min((rows.d * rows.values.size + 63) // 64 + 1, 16)):
+            prefetch(rows.values.data + row * rows.row_stride + 64 * line)
+
+
+cdef inline bint all_usable(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int unusable = 0
+    for i in range(count):
+        unusable |= not fabs(values[i]) <= LARGEST_VALUE
+    return not unusable
+
+
+cdef int refuse_unusable(Rows rows) except -1:
+    """Raise for the first value that is missing, infinite or too large, if there is one."""
+    cdef Rows raw = rows.mapped()
+    cdef Py_ssize_t first = 0, count, batch = max(1, 65536 // rows.d)
+    if rows.sparse:
+        raw = Rows(rows.source.data[:rows.source.nnz, None])
+        batch = 65536
+    buffer = np.empty((min(batch, raw.n), raw.d))
+    cdef double* values = <double*>address(buffer)
+    while first < raw.n:
+        count = min(batch, raw.n - first)
+        with nogil:
+            load_rows(raw, first, count, values, raw.d, 1)
+        if not all_usable(values, count * raw.d):
+            row, column = np.argwhere(~(abs(buffer[:count]) <= LARGEST_VALUE))[0]
+            value, row = buffer[row, column], row + first
+            if rows.sparse:
+                row, column = np.searchsorted(rows.source.indptr, row, "right") - 1, rows.source.indices[row]
+            raise UnusableValue(value, int(row), int(column) if rows.names is None else rows.names[column])
+        first += count
+    return 0
+
+
+cdef int finish(Team team, Rows rows) except -1:
+    """Raise whatever stopped a kernel."""
+    team.check()
+    if team.failure == BAD_VALUE:
+        refuse_unusable(rows)
+        raise ValueError(f"the scaled values exceed {LARGEST_VALUE:g}, so their squares could overflow")
+    return 0

@@ -1,0 +1,1 @@
+"""The CPU probe and the thread pool, compiled once for the baseline instruction set."""

@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import settings
+
+from centroidal import _kernels
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_kernels.SUPPORTED)
+def isa(request):
+    """Run the test once on each instruction set that this CPU has."""
+    default = _kernels.isa
+    _kernels.use(request.param)
+    yield request.param
+    _kernels.use(default)
