@@ -34,6 +34,7 @@ use(os.environ.get("CENTROIDAL_ISA") or isa)
 
 if TYPE_CHECKING:
     from . import kmeans as kmeans
+    from . import pca as pca
 else:
 
     def __getattr__(family: str) -> ModuleType:

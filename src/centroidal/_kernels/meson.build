@@ -16,7 +16,7 @@ foreach isa, features : targets
   foreach feature : features
     flags += gnu + feature
   endforeach
-  foreach family : ['kmeans']
+  foreach family : ['kmeans', 'pca']
     py.extension_module(
       f'@family@_@isa@',
       family / 'module.pyx',

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #if defined(__AVX512F__)
@@ -235,5 +236,35 @@ template <int S = DLANES / 2, class Merge> PRIMITIVE double across(vd a, Merge m
 PRIMITIVE double total(vd v) { return across(v, [](vd a, vd b) { return a + b; }); }
 PRIMITIVE double least(vd v) { return across(v, [](vd a, vd b) { return min(a, b); }); }
 PRIMITIVE double greatest(vd v) { return across(v, [](vd a, vd b) { return max(a, b); }); }
+
+// Floats or ints as doubles. GCC 12 would convert each half register in two more halves.
+template <class H> PRIMITIVE vd widened(H half) {
+#if defined(__AVX512F__)
+    if constexpr (std::is_same_v<H, half_vf>) return _mm512_cvtps_pd(half);
+    else return _mm512_cvtepi32_pd((__m256i)half);
+#elif defined(__AVX2__)
+    if constexpr (std::is_same_v<H, half_vf>) return _mm256_cvtps_pd(half);
+    else return _mm256_cvtepi32_pd((__m128i)half);
+#else
+    return __builtin_convertvector(half, vd);
+#endif
+}
+template <int FIRST, class V, int... I> PRIMITIVE vd widened_half(V v, std::integer_sequence<int, I...>) {
+    return widened(__builtin_shufflevector(v, v, (FIRST + I)...));
+}
+template <class V> PRIMITIVE vd low_half(V v) { return widened_half<0>(v, std::make_integer_sequence<int, DLANES>{}); }
+template <class V> PRIMITIVE vd high_half(V v) { return widened_half<DLANES>(v, std::make_integer_sequence<int, DLANES>{}); }
+PRIMITIVE vd load_widened(const float *from) { return widened(load<half_vf>(from)); }
+PRIMITIVE vi truncated(vf v) { return __builtin_convertvector(v, vi); }
+
+// Transposes DLANES vectors in place.
+template <int S = DLANES / 2> PRIMITIVE void transpose(vd *v) {
+    for (int i = 0; i < DLANES; ++i)
+        if (!(i & S)) trade<S>(v[i], v[i + S]);
+    if constexpr (S > 1) transpose<S / 2>(v);
+}
+
+// Fetches into the second-level cache, leaving the first to the work in hand.
+PRIMITIVE void prefetch_far(const void *address) { __builtin_prefetch(address, 0, 2); }
 
 }  // namespace simd

@@ -61,3 +61,12 @@ cdef extern from "simd.h" namespace "simd" nogil:
     double total(vd)
     double least(vd)
     double greatest(vd)
+
+    vd load_widened(const float*)
+    vd low_half(vf)
+    vd low_half_i "simd::low_half"(vi)
+    vd high_half(vf)
+    vd high_half_i "simd::high_half"(vi)
+    vi truncated(vf)
+    void transpose(vd*)
+    void prefetch_far(const void*)
