@@ -1,0 +1,1 @@
+"""Benchmarks of centroidal against its peers; run `python -m bench --help`."""
