@@ -1,7 +1,8 @@
 """Exact, fast k-means and PCA for NumPy."""
 
 from ._config import show_config
+from ._pca import PCAResult, pca
 
 __version__ = "0.1.0"
 
-__all__ = ["show_config"]
+__all__ = ["PCAResult", "pca", "show_config"]

@@ -1,4 +1,4 @@
-from typing import TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +10,29 @@ _Array: TypeAlias = NDArray[np.float64]
 def read_window(rows: Rows, first: int, count: int, column: int, width: int) -> _Array: ...
 def typical_row(rows: Rows) -> _Array: ...
 def column_sums(rows: Rows, shift: _Array, threads: int) -> _Array: ...
+def scatter(
+    rows: Rows, shift: _Array | None, bits: int, threads: int
+) -> tuple[_Array, _Array, _Array] | None: ...
+def refuse(rows: Rows) -> NoReturn: ...
+def sparse_scatter(rows: Rows, shift: _Array | None, threads: int) -> _Array: ...
+def project(
+    rows: Rows,
+    shift: _Array | None,
+    matrix: _Array,
+    offset: _Array | None,
+    out: NDArray[np.floating[Any]],
+    threads: int,
+    single: bool = False,
+    first: int = 0,
+    densify: bool = False,
+) -> bool: ...
+def residuals(rows: Rows, shift: _Array, matrix: _Array, back: _Array, threads: int) -> _Array: ...
+def combine(
+    rows: Rows,
+    shift: _Array | None,
+    threads: int,
+    given: _Array | None = None,
+    matrix: _Array | None = None,
+    offset: _Array | None = None,
+    single: bool = False,
+) -> tuple[_Array, _Array]: ...

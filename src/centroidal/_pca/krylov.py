@@ -1,0 +1,218 @@
+"""Leading eigenpairs of a positive semi-definite operator, by block Lanczos with thick restarts.
+
+Vectors are rows. The basis is kept fully orthogonal, and a pair is accepted by its residual, which bounds the
+error of its eigenvalue.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._scaling import Array
+from . import lapack
+from .eigen import leading_pairs
+from .matrices import EPSILON, mix_in_place, multiply, orthonormalize
+from .request import Goal
+
+# One vector of doubles on the widest CPUs. Larger blocks need more products in all.
+BLOCK = 8
+# Below this share of the largest eigenvalue, that one's rounding errors get in the way.
+RESOLVED = 1e-5
+# Basis values that may be held beyond those of the answer itself.
+SPARE_VALUES = 2**23
+MOST_RESTARTS = 2000
+
+
+@dataclass
+class Operator:
+    """A symmetric matrix, known by its products."""
+
+    apply: Callable[[Array], Array]
+    size: int
+    cost: float  # of one vector's product, in multiplications at the tiles' speed
+    block: int = BLOCK
+
+
+class OverBudget(Exception):
+    """A direct route would have finished by now."""
+
+
+class _Lanczos:
+    """One run. The basis starts with `locked` eigenvectors, which the search stays clear of."""
+
+    def __init__(self, operator: Operator, locked: Array, block: int, rng: np.random.Generator, threads: int):
+        self.operator, self.block, self.rng, self.threads = operator, block, rng, threads
+        self.basis = locked
+        self.start = self.end = len(locked)
+        self.projected = np.zeros((0, 0))
+        self.remainder = self._deflate(rng.random((block, operator.size)) - 0.5)[0]
+        self.newest = 0
+        self.work = 0.0
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+    def reserve(self, length: int) -> None:
+        if length > len(self.projected):
+            basis, projected = np.empty((self.start + length, self.operator.size)), np.zeros((length, length))
+            basis[: self.end] = self.basis[: self.end]
+            projected[: self.length, : self.length] = self.projected[: self.length, : self.length]
+            self.basis, self.projected = basis, projected
+
+    def _deflate(self, vectors: Array, first: int = 0) -> tuple[Array, Array]:
+        """Subtract the parts along the basis from `first` on, and return their coefficients too."""
+        basis = self.basis[first : self.end]
+        if len(basis) == 0:
+            return vectors, np.zeros((0, len(vectors)))
+        coefficients = multiply(basis, vectors.T, self.threads)
+        vectors -= combine_rows(coefficients, basis, self.threads)
+        return vectors, coefficients
+
+    def _directions(self, vectors: Array, noise: float) -> tuple[Array, bool]:
+        """Orthonormal rows that span `vectors`, and whether that took little stretching.
+
+        Directions shorter than `noise` mean that the basis is invariant there. Random ones carry on.
+        """
+        peak = float(abs(vectors).max()) or 1.0
+        vectors = vectors / peak
+        squares, turn = np.linalg.eigh(vectors @ vectors.T)
+        if squares[0] > max(1e-10 * squares[-1], (noise / peak) ** 2):
+            return (turn / np.sqrt(squares)).T @ vectors, bool(squares[0] > 0.01 * squares[-1])
+        _, lengths, vectors = np.linalg.svd(vectors, full_matrices=False)
+        lost = lengths * peak <= noise
+        vectors[lost] = (self.rng.random((lost.sum(), self.operator.size)) - 0.5) / self.operator.size**0.5
+        return vectors, False
+
+    def step(self) -> None:
+        """Add the remainder to the basis, and multiply it."""
+        room = min(self.block, self.operator.size - self.end)
+        noise = EPSILON * float(abs(self.projected[0, 0])) / 16
+        vectors, sound = self._directions(self.remainder, noise)
+        vectors = vectors[:room]
+        if not sound or room < self.block or float(abs(self.remainder).max()) < 1e10 * noise:
+            for _ in range(2):
+                vectors = self._directions(self._deflate(vectors)[0], 1e-8)[0]
+        recent = max(self.start, self.end - self.newest)
+        self.basis[self.end : self.end + room] = vectors
+        self.end, self.newest = self.end + room, room
+        # Nearly all of the product lies along the last two blocks. With those gone, one sweep is enough.
+        product, near = self._deflate(self.operator.apply(vectors), recent)
+        before = np.einsum("ij,ij->i", product, product)
+        product, coefficients = self._deflate(product)
+        if (np.einsum("ij,ij->i", product, product) < before / 4).any():
+            product = self._deflate(product)[0]
+        coefficients[recent:] += near
+        length = self.length
+        self.projected[:length, length - room : length] = coefficients[self.start :]
+        self.projected[length - room : length, :length] = coefficients[self.start :].T
+        self.remainder = product
+        self.work += room * (self.operator.cost + 4 * self.end * self.operator.size) + 2e6
+
+    def ritz(self, goal: Goal) -> tuple[Array, Array, Array]:
+        """The best pairs within the basis, as values and coefficients, and their residuals."""
+        length = self.length
+        within = Goal(min(goal.most, length), goal.fraction, goal.total, goal.tolerance)
+        values, weights = leading_pairs(self.projected[:length, :length], within, self.threads)
+        if self.end == self.operator.size:
+            return values, weights, np.zeros(len(values))
+        last = weights[:, length - self.newest :]
+        squares = ((last @ (self.remainder @ self.remainder.T)) * last).sum(axis=1)
+        return values, weights, np.sqrt(abs(squares))
+
+    def restart(self, keep: int) -> None:
+        """Shrink the basis to its best `keep` vectors. The remainder still holds all their residuals."""
+        values, weights, _ = self.ritz(Goal(keep, None, 0.0, 0.0))
+        mix_in_place(weights, self.basis[self.start : self.end], self.threads)
+        self.end, self.newest = self.start + keep, keep
+        self.projected[:keep, :keep] = np.diag(values)
+
+
+def combine_rows(coefficients: Array, vectors: Array, threads: int) -> Array:
+    return coefficients.T @ vectors
+
+
+def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[Array, bool]:
+    """Leave the leading pairs at the head of the basis. Returns their values, and whether more are wanted.
+
+    Values that a larger one overshadows are left for a run that locks the larger one out.
+    """
+    space, block = run.operator.size - run.start, run.block
+    wanted, checked, restarts = goal.most if goal.fraction is None else block, 0.0, 0
+    while restarts < MOST_RESTARTS:
+        spare = min(
+            max(4 * wanted, 32 * block), max(SPARE_VALUES // run.operator.size, wanted // 2, 4 * block)
+        )
+        run.reserve(min(space, wanted + spare))
+        run.step()
+        full = run.length + block > len(run.projected) < space
+        check_cost = run.length**3 + 1e4 * run.length * wanted / 8
+        if not (full or run.length == space or (run.length > wanted and run.work - checked > 2 * check_cost)):
+            continue
+        checked = run.work
+        values, _, residuals = run.ritz(goal)
+        count = goal.count(values)
+        clear = int(np.count_nonzero(values >= RESOLVED * values[0]))
+        nothing_left = values[0] <= floor
+        partial = clear < len(values) and not nothing_left
+        # A vector that will be locked out must leave no trace of its eigenvalue behind.
+        allowed = 0 * values + 64 * EPSILON * values[0] if partial else goal.tolerance * values
+        settled = (residuals <= allowed + floor)[: clear if partial else None].all()
+        if settled and (partial or count <= len(values) or run.length == space):
+            run.restart(clear if partial else len(values))
+            return values[: run.length], partial
+        if run.work > budget:
+            raise OverBudget
+        if count > len(values) and goal.fraction is not None:
+            wanted = min(goal.most, max(wanted, run.length))
+        elif full:
+            wanted = count
+            run.restart(min(run.length - block, count + (run.length - count) // 3))
+            restarts += 1
+    raise np.linalg.LinAlgError("the leading components did not converge; try solver='svd'")
+
+
+def _may_hide_repeats(values: Array, block: int, tolerance: float, last: bool) -> bool:
+    """A block finds at most its own size of equal eigenvalues. More of them matter unless they come last."""
+    lower = values[block - 1 :]
+    tied = values[: len(lower)] - lower <= 10 * tolerance * lower
+    return bool((tied & (lower > values[-1] * (1 + tolerance)) if last else tied).any())
+
+
+def krylov_pairs(
+    operator: Operator, goal: Goal, seed: int, threads: int, budget: float = np.inf, deflate: bool = True
+) -> tuple[Array, Array]:
+    """Eigenvalues, largest first, and eigenvectors. Raises OverBudget after `budget` multiplications.
+
+    It does so too if some values are overshadowed and `deflate` is off.
+    """
+    rng = np.random.default_rng(seed)
+    found, locked, block = np.empty(0), np.empty((0, operator.size)), operator.block
+    # The operator is scaled to trace 1, which keeps the squares of residuals in range.
+    unit = goal.total or 1.0
+    scaled = Operator(lambda vectors: operator.apply(vectors) / unit, operator.size, operator.cost)
+    with lapack.one_thread:
+        while True:
+            fraction = None if goal.fraction is None else goal.fraction - float(found.sum())
+            rest = Goal(goal.most - len(found), fraction, goal.total / unit, goal.tolerance)
+            run = _Lanczos(scaled, locked, min(block, operator.size - len(found)), rng, threads)
+            floor = (16 * EPSILON) ** 2 * float(found[0]) if len(found) else 0.0
+            values, partial = _converge(run, rest, floor, budget)
+            budget -= run.work
+            if partial and not deflate:
+                raise OverBudget
+            if (
+                values[0] > floor
+                and block < rest.most
+                and _may_hide_repeats(values, block, goal.tolerance, not partial)
+            ):
+                block *= 2
+                continue
+            found, locked = np.concatenate([found, values]), run.basis[: run.end]
+            if not partial or (goal.fraction is not None and goal.count(found * unit) <= len(found)):
+                order = np.argsort(-found, kind="stable")
+                return found[order] * unit, locked[order]
+            # One more product rids these vectors of what they have of the far smaller directions.
+            locked[run.start :] = scaled.apply(locked[run.start :]) / values[:, None]
+            orthonormalize(locked, threads)

@@ -1,0 +1,67 @@
+"""Products and orthonormal bases of float64 matrices, on the pool."""
+
+import numpy as np
+
+from .. import _kernels
+from .._kernels.rows import Rows
+from .._scaling import Array
+from . import lapack
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+# Values in a temporary block of a matrix that is too large to copy whole.
+SLAB = 2**19
+
+
+def spans(length: int, size: int) -> list[tuple[int, int]]:
+    """The start and length of each piece."""
+    return [(first, min(size, length - first)) for first in range(0, length, size)]
+
+
+def multiply(left: Array, right: Array, threads: int) -> Array:
+    out = np.empty((len(left), right.shape[1]))
+    _kernels.pca.project(Rows(left), None, right, None, out, threads if left.size * out.shape[1] > 2e5 else 1)
+    return out
+
+
+def gram(vectors: Array, threads: int) -> Array:
+    """The inner products of the rows."""
+    products = _kernels.pca.scatter(Rows(vectors.T), None, 64, threads)
+    assert products is not None
+    return products[0]
+
+
+def mix_in_place(weights: Array, vectors: Array, threads: int) -> None:
+    """Overwrite the first rows of `vectors` with ``weights @ vectors``."""
+    for first, width in spans(vectors.shape[1], max(256, SLAB // len(vectors))):
+        columns = vectors[:, first : first + width]
+        columns[: len(weights)] = multiply(weights, columns, threads)
+
+
+def orthonormalize(vectors: Array, threads: int) -> None:
+    """Gram-Schmidt on independent rows of about unit length, in place, by repeated Cholesky QR."""
+    count = len(vectors)
+    for _ in range(4):
+        products = gram(vectors, threads)
+        products.flat[:: count + 1] -= 1
+        error = max(products.max(), -products.min())
+        if error < 1e-13:
+            return
+        if error * count < 1e-7:
+            # (I + E) = L·Lᵀ has L⁻¹ = I - (the lower triangle of E, with half its diagonal), up to E².
+            products.flat[:: count + 1] /= 2
+            mix_in_place(np.eye(count) - np.tril(products), vectors, threads)
+            return
+        products.flat[:: count + 1] += 1 + (count * 16 * EPSILON if error > 0.1 else 0)
+        lower = lapack.call(count**3 / 3, np.linalg.cholesky, products)
+        mix_in_place(lapack.call(count**3, np.linalg.inv, lower), vectors, threads)
+        if error * count < 0.5:
+            return
+
+
+def triangle(stacked: Array) -> Array:
+    """R of the Householder QR: at most as many rows as columns, and the same Gram matrix of columns."""
+    height, width = stacked.shape
+    if height <= width:
+        return stacked
+    return lapack.call(4 * height * width**2, lambda: np.linalg.qr(stacked, mode="r"))

@@ -1,0 +1,93 @@
+"""Rows into a model's components, and back."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _kernels
+from .._input import thread_count
+from .._kernels.rows import Rows
+from .._scaling import Array
+from .matrices import SLAB, gram, multiply, spans
+
+if TYPE_CHECKING:
+    from .result import PCAResult
+
+# In float32 a score's error is about 1e-7 of the first component's deviation. Up to this ratio of variances
+# that is small beside the last component's too.
+SINGLE_VARIANCE_RATIO = 1e5
+
+
+def _threads(model: "PCAResult", rows: Rows, n_threads: int | None) -> int:
+    return thread_count(n_threads, rows.n * model.components.size / 8)
+
+
+def _suits_single(model: "PCAResult", rows: Rows) -> bool:
+    """Whether float32 products are worth having, accurate enough and far from underflow."""
+    if not rows.single or rows.sparse or model.components.size <= 64 or rows.n < 16:
+        return False
+    first, last = model.explained_variance[0], model.explained_variance[-1]
+    in_range = 1e-20 < last < 1e20 and model.scale.min() > 1e-10 and model.scale.max() < 1e10
+    return bool(in_range and first < SINGLE_VARIANCE_RATIO * last)
+
+
+def _project(
+    rows: Rows, shift: Array | None, matrix: Array, offset: Array | None, single: bool, threads: int
+) -> NDArray[np.floating[Any]]:
+    out = np.empty((rows.n, matrix.shape[1]), rows.dtype)
+    if not _kernels.pca.project(rows, shift, matrix, offset, out, threads, single):
+        _kernels.pca.project(rows, shift, matrix, offset, out, threads)
+    return out
+
+
+def transform_rows(model: "PCAResult", rows: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
+    """The scores of open rows that have the model's width."""
+    matrix = model.components / model.scale
+    if model.whitening is not None:
+        matrix *= model.whitening[:, None]
+    shift, offset = (None, -np.einsum("ij,j->i", matrix, model.mean)) if rows.sparse else (model.mean, None)
+    return _project(
+        rows, shift, matrix.T, offset, _suits_single(model, rows), _threads(model, rows, n_threads)
+    )
+
+
+def restore_rows(model: "PCAResult", scores: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
+    """The rows, in the user's units, that open scores stand for."""
+    matrix = model.components * model.scale
+    if model.whitening is not None:
+        matrix *= np.sqrt(model.explained_variance)[:, None]
+    single = _suits_single(model, scores)
+    return _project(scores, None, matrix, model.mean, single, _threads(model, scores, n_threads))
+
+
+def _sparse_errors(rows: Rows, mean: Array, forward: Array, back: Array, threads: int) -> Array:
+    """|c - z·B|² = |c|² - 2·z·(B·c) + z·B·Bᵀ·z for c = x - mean, which visits only the stored entries."""
+    r = len(back)
+    both = np.vstack([forward, back, mean]).T
+    offset = -np.einsum("ji,j->i", both, mean)
+    overlaps, errors = gram(back, threads), np.empty(rows.n)
+    for first, count in spans(rows.n, max(4 * SLAB // (2 * r + 1 + rows.source.nnz // rows.n), 1)):
+        found = np.empty((count, 2 * r + 1))
+        _kernels.pca.project(rows, None, both, offset, found, threads, False, first)
+        block, scores = rows.source[first : first + count].astype(np.float64), found[:, :r]
+        size = np.asarray(block.multiply(block).sum(axis=1)).ravel()
+        change = np.einsum("ij,ij->i", multiply(scores, overlaps, threads) - 2 * found[:, r:-1], scores)
+        part = size + offset[-1] - 2 * found[:, -1] + change
+        # Where the terms cancel, take the differences themselves.
+        doubtful = np.flatnonzero(part < 1e-6 * (size - offset[-1] + abs(change)))
+        if len(doubtful):
+            part[doubtful] = _kernels.pca.residuals(Rows(block[doubtful]), mean, forward.T, back, threads)
+        errors[first : first + count] = part
+    return errors
+
+
+def reconstruction_errors(model: "PCAResult", rows: Rows, n_threads: int | None = None) -> Array:
+    """The squared distance from each open row to its reconstruction, in the user's units."""
+    forward, back = model.components / model.scale, model.components * model.scale
+    if model.whitening is not None:
+        forward[model.whitening == 0] = 0
+    threads = _threads(model, rows, n_threads)
+    if rows.sparse and rows.source.nnz * 10 < rows.n * rows.d:
+        return _sparse_errors(rows, model.mean, forward, back, threads)
+    return _kernels.pca.residuals(rows, model.mean, forward.T, back, threads)

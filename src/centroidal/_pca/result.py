@@ -1,0 +1,117 @@
+"""The fitted model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._input import open_matching
+from .projection import reconstruction_errors, restore_rows, transform_rows
+
+
+@dataclass(eq=False)
+class PCAResult:
+    """Principal components, as `pca` returns them. Its arrays are float64 for every input.
+
+    Attributes
+    ----------
+    components : ndarray of shape (n_components, d)
+        Orthonormal directions in the centred and scaled columns, by falling variance. The largest entry of
+        each is positive; among tied entries, the first.
+    explained_variance : ndarray of shape (n_components,)
+        The variance along each component (ddof=1).
+    explained_variance_ratio : ndarray of shape (n_components,)
+        Each variance as a share of `total_variance`, or 0 if the data is constant.
+    singular_values : ndarray of shape (n_components,)
+        Those of the centred, scaled and weighted data.
+    mean, scale : ndarray of shape (d,)
+        Rows are mapped to ``(x - mean) / scale`` before they are projected. `scale` is all ones unless it
+        was asked for.
+    whitening : ndarray of shape (n_components,) or None
+        What each score is multiplied by: one over its deviation, or 0 for a component that is rounding noise.
+        None unless it was asked for.
+    total_variance : float
+        The sum of the variances of all the (scaled) columns.
+    noise_variance : float
+        The mean variance of the components that were left out, or 0 if none was.
+    n_samples : int
+        The number of rows fitted.
+    feature_names : tuple or None
+        The column labels, if a frame was fitted.
+    """
+
+    components: NDArray[np.float64]
+    explained_variance: NDArray[np.float64]
+    explained_variance_ratio: NDArray[np.float64]
+    singular_values: NDArray[np.float64]
+    mean: NDArray[np.float64]
+    scale: NDArray[np.float64]
+    whitening: NDArray[np.float64] | None
+    total_variance: float
+    noise_variance: float
+    n_samples: int
+    feature_names: tuple[Any, ...] | None
+
+    @property
+    def n_components(self) -> int:
+        """The number of components kept."""
+        return len(self.components)
+
+    @property
+    def loadings(self) -> NDArray[np.float64]:
+        """The components as columns, each times its deviation: shape (d, n_components).
+
+        With ``scale=True`` these are the correlations between the columns and the scores.
+        """
+        return self.components.T * np.sqrt(self.explained_variance)
+
+    def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
+        """Project rows onto the components, with the mean, scale and whitening of the fit.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, d)
+            Named columns are matched by name.
+        n_threads : int, optional
+            By default, all that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (n, n_components)
+            float32 for float32 input, otherwise float64.
+        """
+        return transform_rows(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
+
+    def inverse_transform(self, Z: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
+        """Rebuild rows, in the original units, from their scores.
+
+        Parameters
+        ----------
+        Z : array-like of shape (n, n_components)
+            Scores, as `transform` returns them.
+        n_threads : int, optional
+            By default, all that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+            float32 for float32 scores, otherwise float64.
+        """
+        return restore_rows(self, open_matching(Z, self.n_components, None, what="Z"), n_threads)
+
+    def reconstruction_error(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.float64]:
+        """The squared distance from each row to ``inverse_transform(transform(row))``, in the original units.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, d)
+            Named columns are matched by name.
+        n_threads : int, optional
+            By default, all that this process may use.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return reconstruction_errors(self, open_matching(X, len(self.mean), self.feature_names), n_threads)

@@ -1,0 +1,182 @@
+"""Small summaries of blocks of rows that add up: the scatter matrix, and the safer triangular factor."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _kernels
+from .._kernels.rows import Rows
+from .._scaling import Array, Moments, column_moments, survey_columns
+from .centring import Centring
+from .eigen import all_pairs
+from .matrices import EPSILON, SLAB, multiply, spans, triangle
+
+# Narrower rows are read from memory no faster than float64 multiplies them.
+LEAST_WIDTH_FOR_SHORTCUTS = 17
+LEAST_WORK_FOR_SHORTCUTS = 2e6
+
+
+@dataclass
+class Scatter:
+    """The moments of some rows and Σw(x - mean)(x - mean)ᵀ. ``a + b`` describes both blocks.
+
+    Entry (i, j) is right to ``noise · sqrt(sizes[i] · sizes[j])``.
+    """
+
+    moments: Moments
+    matrix: Array
+    sizes: Array
+    noise: float
+
+    def __add__(self, other: "Scatter") -> "Scatter":
+        gap = self.moments.gap(other.moments)
+        return Scatter(
+            self.moments + other.moments,
+            self.matrix + other.matrix + np.outer(gap, gap),
+            self.sizes + other.sizes + gap * gap,
+            max(self.noise, other.noise),
+        )
+
+
+@dataclass
+class Factor:
+    """The moments of some rows and a matrix R with RᵀR = Σw(x - mean)(x - mean)ᵀ. ``a + b`` describes both.
+
+    R has no more rows than columns, and the singular values of the centred rows, the tiny ones included.
+    """
+
+    moments: Moments
+    matrix: Array
+    single: bool  # every block was float32
+
+    def __add__(self, other: "Factor") -> "Factor":
+        stacked = np.vstack([self.matrix, other.matrix, self.moments.gap(other.moments)])
+        return Factor(self.moments + other.moments, triangle(stacked), self.single and other.single)
+
+
+def double_noise(n: int) -> float:
+    """The relative rounding error of n products that are summed in float64, block by block."""
+    return EPSILON * (16 + math.sqrt(n) / 16)
+
+
+def measured_noise(matrix: Array, squares: Array, n: int) -> float:
+    """The error of a float32 product, judged by its diagonal, which was also summed in float64.
+
+    That catches what a model of random rounding would miss: the bias from repeated values, outliers,
+    underflow and overflow (as NaN or infinity).
+    """
+    errors = abs(matrix.diagonal() - squares) / np.where(squares > 0, squares, 1.0)
+    return 4 * float(errors.max()) + 1e-8 + double_noise(n)
+
+
+def products(
+    rows: Rows, shift: Array | None, single: bool, threads: int
+) -> tuple[Array, Array, Array, float]:
+    """The kernel's matrix, sums and squares in the quickest precision allowed, and the matrix's noise."""
+    found, noise = None, double_noise(rows.n)
+    if rows.d >= LEAST_WIDTH_FOR_SHORTCUTS and rows.n * rows.d**2 >= LEAST_WORK_FOR_SHORTCUTS:
+        if shift is not None and rows.weight_array is None and (shift == np.rint(shift)).all():
+            found = _kernels.pca.scatter(rows, shift, 16, threads)
+        if found is None and single and (found := _kernels.pca.scatter(rows, shift, 32, threads)):
+            with np.errstate(invalid="ignore"):
+                noise = measured_noise(found[0], found[2], rows.n)
+            if not noise < 1e-3:
+                found, noise = None, double_noise(rows.n)
+    found = found or _kernels.pca.scatter(rows, shift, 64, threads)
+    assert found is not None
+    if not found[2].max() < 1e300:
+        _kernels.pca.refuse(rows)
+    return *found, noise
+
+
+def subtract_outer(matrix: Array, vector: Array) -> None:
+    for first, count in spans(len(vector), max(1, 2**15 // len(vector))):
+        matrix[first : first + count] -= vector[first : first + count, None] * vector
+
+
+def _sparse_scatter(rows: Rows, threads: int) -> Scatter:
+    moments, full = survey_columns(rows, threads)
+    centring = Centring.of(moments, full, False)
+    matrix = _kernels.pca.sparse_scatter(rows, centring.shift, threads)
+    sizes = np.where(moments.squares > 0, matrix.diagonal(), 0.0)
+    subtract_outer(matrix, centring.offset * moments.weight**0.5)
+    # Its sums run through all the rows, so equal terms can round the same way every time.
+    expected = moments.squares + moments.weight * centring.offset**2
+    errors = abs(sizes - expected) / np.where(sizes > 0, sizes, np.inf)
+    return Scatter(moments, matrix, sizes, double_noise(256 * rows.n) + 4 * float(errors.max()))
+
+
+def scatter_of(rows: Rows, single: bool, threads: int) -> Scatter:
+    """Summarise rows in one pass, which also checks them. `single` allows float32 products."""
+    # Walking the entries of a row costs as much as multiplying a dense one that is ten times as long.
+    if rows.sparse and rows.source.nnz * 10 < rows.n * rows.d:
+        return _sparse_scatter(rows, threads)
+    shift = _kernels.pca.typical_row(rows)
+    matrix, sums, squares, noise = products(rows, shift, single, threads)
+    moments = Moments.from_sums(rows, shift, sums, squares)
+    if not moments.well_shifted:
+        shift = moments.mean
+        matrix, sums, squares, noise = products(rows, shift, single, threads)
+        moments = Moments.from_sums(rows, shift, sums, squares)
+    subtract_outer(matrix, moments.offset * moments.weight**0.5)
+    return Scatter(moments, matrix, squares, noise)
+
+
+def correlation_pairs(matrix: Array, sizes: Array, threads: int) -> tuple[Array, Array, Array]:
+    """The eigenpairs of the matrix once its columns have one size, and the lengths that were divided out."""
+    lengths = np.sqrt(sizes)
+    gain = 1 / np.where(lengths > 0, lengths, np.inf)
+    return *all_pairs(matrix * gain * gain[:, None], threads), lengths
+
+
+def square_root(matrix: Array, sizes: Array, threads: int) -> Array:
+    """R with RᵀR = matrix, where each column is accurate relative to its own length."""
+    values, vectors, lengths = correlation_pairs(matrix, sizes, threads)
+    root: Array = np.sqrt(np.maximum(values, 0))[:, None] * vectors * lengths
+    return root
+
+
+def householder_factor(rows: Rows, threads: int) -> Factor:
+    """Blocked QR of the centred rows."""
+    moments = column_moments(rows, threads)
+    centring = Centring.of(moments, np.ones(rows.d, bool), False)
+    factor = np.empty((0, rows.d))
+    for first, count in spans(rows.n, max(2 * rows.d, 2**16 // rows.d)):
+        factor = triangle(np.vstack([factor, centring.window(rows, first, count, 0, rows.d)]))
+    return Factor(moments, factor, rows.single)
+
+
+def rotated_factor(rows: Rows, first_pass: Scatter, threads: int) -> Factor:
+    """Cholesky QR in two passes, which is as accurate as Householder's and runs on the tiles.
+
+    In the eigenbasis of the first pass, every direction that squaring lost is a short column of its own. A
+    second scatter matrix is accurate relative to each column's length, so it keeps them.
+    """
+    moments = first_pass.moments
+    _, basis, lengths = correlation_pairs(first_pass.matrix, first_pass.sizes, threads)
+    rotation = (basis / np.where(lengths > 0, lengths, np.inf)).T
+    # A sparse projection could not subtract the mean before it multiplies.
+    centring = Centring.of(moments, np.ones(rows.d, bool), False)
+    matrix, sums = np.zeros((rows.d, rows.d)), np.zeros(rows.d)
+    for first, count in spans(rows.n, max(rows.d, SLAB // rows.d)):
+        rotated = np.empty((count, rows.d))
+        _kernels.pca.project(rows, centring.shift, rotation, None, rotated, threads, False, first, True)
+        block = Rows(rotated)
+        if rows.weight_array is not None:
+            block = block.weighted(rows.weight_array[first : first + count])
+        block_matrix, block_sums, _, _ = products(block, None, False, threads)
+        matrix += block_matrix
+        sums += block_sums
+    sizes = matrix.diagonal().copy()
+    subtract_outer(matrix, sums / (moments.weight or 1.0) ** 0.5)
+    return Factor(
+        moments, multiply(square_root(matrix, sizes, threads), basis, threads) * lengths, rows.single
+    )
+
+
+def summarize(rows: Rows, threads: int, first_pass: Scatter | None = None) -> Factor:
+    """Summarise a block of rows without losing any of its spectrum. `first_pass` is its float64 scatter."""
+    if rows.n < 4 * rows.d or rows.n * rows.d**2 < LEAST_WORK_FOR_SHORTCUTS:
+        return householder_factor(rows, threads)
+    return rotated_factor(rows, first_pass or scatter_of(rows, False, threads), threads)
