@@ -202,6 +202,10 @@ cdef void spread_entries(Rows rows, Py_ssize_t row, double* target, Py_ssize_t s
         start += steps.items
 
 
+cdef inline bint is_mapped(Rows rows) noexcept nogil:
+    return rows.shift != NULL or rows.gain != NULL or rows.normalize
+
+
 cdef void apply_mapping(Rows rows, double* row, Py_ssize_t step) noexcept nogil:
     cdef Py_ssize_t i
     if rows.shift:
@@ -239,9 +243,27 @@ cdef void load_rows(
         else:
             steps = Steps(rows.d, rows.values.stride, column_step, count, rows.row_stride, row_step)
         convert(&rows.values, rows.values.data + first * rows.row_stride, &steps, out)
-    if rows.shift or rows.gain or rows.normalize:
+    if is_mapped(rows):
         for i in range(count):
             apply_mapping(rows, out + i * row_step, column_step)
+
+
+cdef void load_listed(
+    Rows rows, Py_ssize_t first, const int* listed, int count, double* out, Py_ssize_t row_step
+) noexcept nogil:
+    """Write row first + listed[i] to out + i · row_step."""
+    cdef Py_ssize_t i, j
+    cdef const char* source
+    cdef bint plain = not (rows.sparse or rows.columns or rows.values.irregular)
+    if plain and rows.values.kind == layout.FLOAT64 and rows.d < 8 and not is_mapped(rows):
+        # Short rows would spend longer choosing a conversion than copying.
+        for j in range(rows.d):
+            source = rows.values.data + first * rows.row_stride + j * rows.values.stride
+            for i in range(count):
+                out[i * row_step + j] = (<const double*>(source + listed[i] * rows.row_stride))[0]
+    else:
+        for i in range(count):
+            load_rows(rows, first + listed[i], 1, out + i * row_step, row_step, 1)
 
 
 cdef inline void prefetch_row(Rows rows, Py_ssize_t row) noexcept nogil:

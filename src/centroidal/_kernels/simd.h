@@ -2,6 +2,7 @@
 // GCC/Clang vector extensions; an intrinsic appears only where those fall short.
 #pragma once
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -167,11 +168,24 @@ PRIMITIVE int list_bits(int32_t *to, unsigned mask, int32_t first) {
 #endif
 }
 
-// Lane i is table[index[i]].
-PRIMITIVE vi gather(const void *table, vi index) {
+// Lane i is table[index[i]], for a table of `size` 32-bit values that may be read one vector past its end.
+PRIMITIVE vi look_up(const void *table, [[maybe_unused]] std::ptrdiff_t size, const int32_t *index) {
+    const int32_t *values = static_cast<const int32_t *>(table);
+#if defined(__AVX512F__)
+    if (size <= LANES) return (vi)_mm512_permutexvar_epi32(load<native>(index), load<native>(values));
+#endif
     vi v{};
-    for (int i = 0; i < LANES; ++i) v[i] = load<int32_t>(static_cast<const int32_t *>(table) + index[i]);
+    for (int i = 0; i < LANES; ++i) v[i] = load<int32_t>(values + index[i]);
     return v;
+}
+
+// Lane i comes from `yes` if bit i is set.
+PRIMITIVE vi choose(unsigned mask, vi yes, vi no) {
+#if defined(__AVX512F__)
+    return (vi)_mm512_mask_blend_epi32(mask, (native)no, (native)yes);
+#else
+    return (splat<vi>(1) << iota() & int32_t(mask)) == 0 ? no : yes;
+#endif
 }
 
 template <int... I, class V> PRIMITIVE V shuffle(V a, V b) {

@@ -1,11 +1,48 @@
-"""The k-means kernels."""
+"""The k-means kernels. Each included file has one job, and uses only those before it."""
+
+cimport cython
+from libc.math cimport INFINITY, exp, frexp, ldexp, log
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memcmp
+from libcpp.algorithm cimport nth_element, sort, upper_bound
+from libcpp.utility cimport pair
 
 include "../loader.pxi"
+include "random.pxi"
+include "copies.pxi"
+include "distance.pxi"
+include "points.pxi"
 
+# Nearest centres for few columns
+include "zorder.pxi"
+include "boxes.pxi"
+include "box_finder.pxi"
 
-def read(Rows rows):
-    """The rows as the kernels see them, in a float64 array."""
-    refuse_unusable(rows)
-    out = np.empty((rows.n, rows.d))
-    load_rows(rows, 0, rows.n, <double*>address(out), rows.d, 1)
-    return out
+# Nearest centres for many
+include "screened.pxi"
+include "dense_screen.pxi"
+include "sparse_screen.pxi"
+include "grouping.pxi"
+include "panels.pxi"
+include "screen_finder.pxi"
+include "screen_survey.pxi"
+
+# Lloyd's algorithm
+include "history.pxi"
+include "clusters.pxi"
+include "partition.pxi"
+include "reseeding.pxi"
+
+# Better optima
+include "seeding.pxi"
+include "hartigan.pxi"
+include "swaps.pxi"
+
+# What Python calls
+include "routes.pxi"
+include "labelling.pxi"
+include "sampling.pxi"
+include "transform.pxi"
+include "steps.pxi"
+include "fitting.pxi"

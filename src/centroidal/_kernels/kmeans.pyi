@@ -1,0 +1,45 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .rows import Rows
+
+_Floats: TypeAlias = NDArray[np.float64]
+
+# Centres, labels, sizes, cost by cluster, cost, history, convergence, cost by restart, empty clusters.
+Fitted: TypeAlias = tuple[
+    NDArray[Any], NDArray[np.int32], NDArray[np.int64], _Floats, float, _Floats, bool, _Floats, int
+]
+
+class Points:
+    rows: Rows
+
+def prepare(rows: Rows, k: int, threads: int) -> Points: ...
+def sample(points: Points, k: int, size: int, spherical: bool, seed: int) -> Points: ...
+def subset(rows: Rows, index: NDArray[np.intp]) -> Rows: ...
+def fit(
+    points: Points,
+    sample: Points | None,
+    k: int,
+    given: Rows | None,
+    start: int,
+    restarts: int,
+    swaps: int,
+    max_iter: int,
+    tol: float,
+    policy: int,
+    single: bool,
+    spherical: bool,
+    ordered: bool,
+    seed: int,
+    watcher: Callable[[float], object] | None,
+) -> Fitted: ...
+def assign(
+    rows: Rows, centers: Rows, threads: int, measure: bool = False
+) -> tuple[NDArray[np.int32], Any]: ...
+def distances(rows: Rows, centers: Rows, threads: int, dtype: DTypeLike) -> NDArray[Any]: ...
+def update(
+    rows: Rows, labels: NDArray[np.int32], k: int, policy: int, seed: int, threads: int
+) -> tuple[NDArray[Any], list[bool]]: ...

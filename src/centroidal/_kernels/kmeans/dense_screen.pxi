@@ -1,0 +1,215 @@
+# The screen for dense rows: vectors are rounded to int16 and multiplied exactly in int32.
+#
+# Write v = v̂ + e, where v̂ is `step` times integers. Then x·c - x̂·ĉ = e(x)·c + x·e(c) - e(x)·e(c), and since
+# 2ab ≤ a²/t + t·b² for any t > 0, twice its size is at most the sum over both vectors of
+#     t·|v|² + (1/t + 1)·|e|².
+# |e| is measured, and t is set to its typical share of |v|, where the bound is tightest. Float32 adds less
+# than ρ·|v|² with ρ = (d / LANES + 32)·2⁻²³: d / LANES + 4 roundings of 2⁻²⁴ in the sum |v|², and fewer than
+# 30 from narrowing the coordinates, measuring e and forming the score. Together these make the slack.
+#
+# No overflow: the step keeps every integer within ±32767 and their length within √(2³¹) = 46340, so by
+# Cauchy-Schwarz every partial sum of products fits int32.
+
+cdef enum:
+    TILE_ROWS = 4 + LANES // 16 * 4  # with two panels, half of the registers hold sums
+
+cdef float ROUNDER = 12582912  # adding 1.5·2²³ leaves the nearest integer in the low bits
+
+
+cdef struct Staging:
+    # Up to LANES vectors in float32, with their lanewise sums of squares and largest magnitudes.
+    float* values
+    vf[LANES] squares
+    vf[LANES] largest
+    int[LANES] positions
+
+
+cdef inline void score_tile(
+    const Packed* rows, const int* listed, const Packed* centers, Py_ssize_t panel, Py_ssize_t words,
+    float* scores, Py_ssize_t row_step, int panels,
+) noexcept nogil:
+    """The register tile: TILE_ROWS rows, gathered by pointer, against one or two panels of centres."""
+    cdef vi[TILE_ROWS][2] sums
+    cdef vi[2] across
+    cdef vi word
+    cdef vf product
+    cdef const int* row[TILE_ROWS]
+    cdef const int* lanes = centers.words + panel * words * LANES
+    cdef Terms mine = rows.terms, theirs = terms_from(centers.terms, panel * LANES)
+    cdef Py_ssize_t w
+    cdef int r, p
+    for r in range(TILE_ROWS):
+        row[r] = rows.words + listed[r] * words
+        for p in range(panels):
+            sums[r][p] = splat_i(0)
+    for w in range(words):
+        for p in range(panels):
+            across[p] = load_i(lanes + (p * words + w) * LANES)
+        for r in range(TILE_ROWS):
+            word = splat_i(row[r][w])
+            for p in range(panels):
+                sums[r][p] = dot_pairs(sums[r][p], word, across[p])
+    for r in range(TILE_ROWS):
+        for p in range(panels):
+            product = to_float(sums[r][p]) * load_f(theirs.step + p * LANES)
+            store_f(
+                scores + r * row_step + p * LANES,
+                fma_f(product, splat_f(mine.step[listed[r]]), load_f(theirs.base + p * LANES))
+                + splat_f(mine.base[listed[r]]),
+            )
+
+
+@cython.final
+cdef class DensePoints(ScreenedPoints):
+    cdef double* shift
+    cdef float longest, balance, rounding  # the integer vectors' length, t and ρ
+
+    def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
+        self.describe(rows, team, block, False)
+        self.row_words = self.center_words = (self.d + 1) // 2
+        self.block_words = round_up(block * self.row_words + LANES, LANES)
+        self.panel_cost = self.d / 4.0 + 3
+        self.rounding = (self.d / <double>LANES + 32) * ROUNDING
+        self.longest = (46339 - sqrt(self.d) / 2) / (1 + self.rounding)
+        self.balance = sqrt(self.d / 12.0) / self.longest
+        self.find_frame()
+        if keep:
+            self.keep_packed()
+            if not (rows.sparse or rows_are_contiguous(rows)) and self.afford(row_major_size(rows) * 1.2):
+                self.rows = row_major(rows, team)
+
+    cdef int find_frame(self) except -1:
+        """The shift is a trimmed mean of sampled rows. It need only be near most of the data."""
+        cdef int i, _round, count = <int>min(SAMPLE, self.n, 3 + (1 << 20) // self.width)
+        cdef Arena scratch = Arena()
+        cdef double* sample = <double*>scratch.zeros(count, self.width * sizeof(double))
+        cdef double[SAMPLE] lengths2
+        cdef Keyed[SAMPLE] by_distance
+        cdef int kept = count
+        self.shift = <double*>self.arena.empty(self.width, sizeof(double))
+        for i in range(count):
+            self.copy_row((2 * i + 1) * self.n // (2 * count), sample + i * self.width)
+            by_distance[i].second = i
+        if not all_usable(sample, count * self.width):
+            self.team.fail(BAD_VALUE)
+            finish(self.team, self.rows)
+        for _round in range(3):
+            memset(self.shift, 0, self.width * sizeof(double))
+            for i in range(kept):
+                add_scaled(self.shift, sample + by_distance[i].second * self.width, 1.0 / kept, self.width)
+            for i in range(count):
+                lengths2[i] = squares_between(sample + i * self.width, self.shift, 1, self.width)
+                by_distance[i].first, by_distance[i].second = lengths2[i], i
+            sort(&by_distance[0], &by_distance[0] + count)
+            kept = (2 * count + 2) // 3
+        self.unit = unit_for(lengths2, count)
+        return 0
+
+    cdef inline bint stage(self, Staging* staging, int i, const double* vector) noexcept nogil:
+        """Narrow one vector. Returns False if a coordinate was clamped or is not a number."""
+        cdef float* out = staging.values + i * self.width
+        cdef const double* shift = self.shift
+        cdef vd unit = splat_d(self.unit)
+        cdef vf value, squares = splat_f(0), largest = splat_f(0), limit = splat_f(FARTHEST)
+        cdef Py_ssize_t v, j
+        for v in range(self.width // LANES):
+            j = v * LANES
+            value = narrow(
+                (load_d(vector + j) - load_d(shift + j)) * unit,
+                (load_d(vector + j + DLANES) - load_d(shift + j + DLANES)) * unit,
+            )
+            store_f(out + j, value)
+            squares, largest = fma_f(value, value, squares), max_f(largest, abs_f(value))
+        staging.squares[i], staging.largest[i] = squares, largest
+        if at_most_f(squares, splat_f(0.99) * limit * limit) == (1u << LANES) - 1:
+            return True
+        squares = splat_f(0)
+        for v in range(self.width // LANES):
+            value = min_f(max_f(load_f(out + v * LANES), -limit), limit)
+            store_f(out + v * LANES, value)
+            squares = fma_f(value, value, squares)
+        staging.squares[i], staging.largest[i] = squares, limit
+        return False
+
+    cdef void quantize(self, Staging* staging, int count, int* words, Terms terms) noexcept nogil:
+        """Round staged vectors into their positions, which rise: each may spill a little into the next."""
+        cdef int i
+        cdef Py_ssize_t v, width = self.width, row_words = self.row_words
+        cdef float[LANES] steps, gains, bases, slacks
+        cdef vf value, rounded, error, errors, rounder = splat_f(ROUNDER)
+        cdef int* out
+        for i in range(count, LANES):
+            staging.squares[i] = staging.largest[i] = splat_f(0)
+        cdef vf length2 = fold_sums(staging.squares), largest = fold_maxima(staging.largest)
+        cdef vf step = max_f(sqrt_f(length2) * splat_f(1 / self.longest), largest * splat_f(1 / 32766.0))
+        step = max_f(step, splat_f(1e-17))
+        store_f(steps, step)
+        store_f(gains, splat_f(1) / step)
+        for i in range(count):
+            out, errors = words + staging.positions[i] * row_words, splat_f(0)
+            for v in range(width // LANES):
+                value = load_f(staging.values + i * width + v * LANES) * splat_f(gains[i])
+                rounded = value + rounder
+                store_shorts(out + v * DLANES, bits_of(rounded))
+                error = value - (rounded - rounder)
+                errors = fma_f(error, error, errors)
+            staging.squares[i] = errors
+        cdef vf slack = fold_sums(staging.squares) * step * step * splat_f((1 / self.balance + 1) * (1 + self.rounding))
+        slack = slack + fma_f(length2, splat_f(self.balance * (1 + self.rounding) + self.rounding), splat_f(UNDERFLOW))
+        store_f(bases, length2 - slack)
+        store_f(slacks, where_equal_f(bits_of(largest), bits_of(splat_f(FARTHEST)), splat_f(INFINITY), slack))
+        for i in range(count):
+            v = staging.positions[i]
+            terms.step[v], terms.base[v], terms.slack[v] = steps[i], bases[i], slacks[i]
+
+    cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
+        cdef Staging staging
+        cdef const double* values
+        cdef int i
+        staging.values = packer.staged
+        for i in range(cursor.count):
+            values = self.point(cursor, i).values
+            if not self.stage(&staging, i % LANES, values) and not all_usable(values, self.d):
+                self.team.fail(BAD_VALUE)
+                self.stage(&staging, i % LANES, self.shift)
+            staging.positions[i % LANES] = cursor.listed[i]
+            if i % LANES == LANES - 1 or i == cursor.count - 1:
+                self.quantize(&staging, i % LANES + 1, rows.words, rows.terms)
+
+    cdef void pack_panel(
+        self, Centers centers, const int* members, int count, int* words, Terms terms, Packer* packer
+    ) noexcept nogil:
+        cdef Staging staging
+        cdef int* by_row = <int*>(packer.staged + LANES * self.width)
+        cdef Py_ssize_t w, row_words = self.row_words
+        cdef int i
+        staging.values = packer.staged
+        for i in range(count):
+            self.stage(&staging, i, centers.at(members[i]))
+            staging.positions[i] = i
+        self.quantize(&staging, count, by_row, terms)
+        for i in range(count):
+            terms.step[i] *= -2
+        for w in range(row_words):
+            for i in range(count):
+                words[w * LANES + i] = by_row[i * row_words + w]
+
+    cdef void score(
+        self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
+        float* scores, Packer* packer,
+    ) noexcept nogil:
+        cdef int[LANES] padded
+        cdef int i, p, tile
+        cdef Py_ssize_t words = self.row_words, step = panels * LANES
+        cdef float* out
+        if count % TILE_ROWS:
+            for i in range(LANES):
+                padded[i] = listed[min(i, count - 1)]
+            listed = padded
+        for p in range(0, panels, 2):
+            for tile in range((count + TILE_ROWS - 1) // TILE_ROWS):
+                out = scores + tile * TILE_ROWS * step + p * LANES
+                if p + 1 < panels:
+                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, 2)
+                else:
+                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, 1)

@@ -1,0 +1,226 @@
+# A whole fit in one call: starts, search, the final Lloyd run and the best of the restarts.
+
+cdef enum Start:
+    GREEDY, RANDOM_ROWS
+
+
+cdef struct Plan:
+    Start start
+    int swaps  # -1 for no refinement
+    Stopping stopping
+    Policy policy
+    bint single, spherical, ordered
+    uint64_t seed
+
+
+cdef struct Ordered:
+    const double* values
+    Py_ssize_t d
+    int index
+
+
+cdef bint comes_before(Ordered a, Ordered b) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(a.d):
+        if a.values[i] != b.values[i]:
+            return a.values[i] < b.values[i]
+    return a.index < b.index
+
+
+@cython.final
+cdef class Runner:
+    """Runs restarts one after another, and keeps the best."""
+
+    cdef Plan plan
+    cdef Arena arena
+    cdef Partition whole
+    cdef Partition part  # where centres are sought: a sample, or the whole
+    cdef Seeder seeder
+    cdef Search search
+    cdef Centers given  # or None. The first centres; seeding adds any that are missing.
+    cdef Ordered* order
+    cdef int* new_index
+    cdef double* scratch
+
+    cdef Py_ssize_t best  # which restart, or -1
+    cdef double cost
+    cdef bint converged
+    cdef Centers centers
+    cdef Tally* tallies
+    cdef object labels, sizes
+    cdef int* label_data
+    cdef int64_t* size_data
+    cdef History history
+
+    cdef int set_up(
+        self, Points points, Points sample, Py_ssize_t k, Rows given, Plan plan, int threads, bint once
+    ) except -1:
+        self.plan, self.arena, self.best = plan, Arena(), -1
+        self.whole = Partition(points, k, threads)
+        self.part = self.whole if sample is None else Partition(sample, k, threads)
+        self.whole.spherical = self.part.spherical = self.plan.spherical
+        if given is not None:
+            self.given = centers_from(given, False)
+        if given is None or given.n < k or self.plan.swaps >= 0:
+            self.seeder = Seeder(self.part)
+        if self.plan.swaps >= 0 and k > 1:
+            self.search = Search(self.part, self.seeder)
+        if self.plan.ordered:
+            self.order = <Ordered*>self.arena.empty(k, sizeof(Ordered))
+            self.new_index = <int*>self.arena.empty(k, sizeof(int))
+            self.scratch = <double*>self.arena.empty(k, max(points.width * sizeof(double), sizeof(Tally)))
+        self.centers = self.whole.centers if once else Centers(k, points.d, False)
+        self.labels = self.whole.label_array if once and points.order == NULL else np.empty(points.n, "i")
+        self.sizes = np.empty(k, "q")
+        self.label_data, self.size_data = <int*>address(self.labels), <int64_t*>address(self.sizes)
+        self.tallies = <Tally*>self.arena.empty(k, sizeof(Tally))
+        self.history = History()
+        return 0
+
+    cdef void start(self) noexcept nogil:
+        """Place every centre of `part`, and assign its rows."""
+        cdef Py_ssize_t j, placed = 0 if self.given is None else self.given.k
+        self.part.restart()
+        for j in range(self.part.k if placed else 0):
+            if j < placed:
+                self.part.place(j, self.given.at(j))
+            else:
+                self.part.park(j)
+        if 0 < placed < self.part.k:
+            self.part.assign()
+        if placed == 0 and self.plan.start == RANDOM_ROWS:
+            self.seeder.scatter()
+        elif placed < self.part.k and not self.part.team.stopped():
+            self.seeder.grow(placed)
+        if not self.part.team.stopped():
+            self.part.assign()
+
+    cdef void run(self, Py_ssize_t restart, double* costs) noexcept nogil:
+        cdef Py_ssize_t j
+        self.part.random = substream(self.plan.seed, 2 * restart)
+        self.part.policy, self.part.single = FARTHEST_ROW, self.plan.single and self.search is None
+        self.start()
+        if self.search is not None and not self.part.team.stopped():
+            self.search.run(self.plan.swaps)
+        if self.part.team.stopped():
+            return
+
+        self.whole.random = substream(self.plan.seed, 2 * restart + 1)
+        self.whole.policy, self.whole.single = self.plan.policy, self.plan.single
+        if self.whole is not self.part:
+            self.whole.restart()
+            for j in range(self.whole.k):
+                self.whole.place(j, self.part.centers.at(j))
+            self.whole.assign()
+        for j in range(self.whole.k):
+            self.whole.tallies[j].events = 1  # the search did not round its centres
+        cdef bint converged = self.descend()
+        costs[restart] = self.whole.cost()
+        if self.whole.team.stopped():
+            return
+        if self.best < 0 or costs[restart] < self.cost or (costs[restart] == self.cost and restart < self.best):
+            self.best, self.cost, self.converged = restart, costs[restart], converged
+            self.keep()
+
+    cdef bint descend(self) noexcept nogil:
+        """The final Lloyd run. Returns whether it converged."""
+        cdef Stopping stopping = self.plan.stopping
+        cdef int _round
+        self.whole.history.begin()
+        cdef bint converged = self.whole.lloyd(stopping)
+        # Renumbering can change which way ties go, and then the centres have a little further to move.
+        for _round in range(4):
+            if self.whole.team.stopped():
+                return False
+            if self.whole.policy == DROP and self.whole.list_empties():
+                self.whole.handle_empties(self.whole.list_empties())
+                self.whole.assign()
+            stopping.steps = self.plan.stopping.steps - self.whole.history.count if _round < 3 else 0
+            if not (self.plan.ordered and self.put_in_order() and self.whole.assign() and stopping.steps):
+                break
+            converged = self.whole.lloyd(stopping)
+        self.whole.recount(-1 if self.whole.points.n * self.whole.width < 4096 else FINAL_CHURN_LIMIT)
+        self.whole.history.end(self.whole.cost())
+        return converged
+
+    cdef bint put_in_order(self) noexcept nogil:
+        """Number the clusters in lexicographic order of their centres. Returns whether that changed anything."""
+        cdef int j
+        cdef bint changed = False
+        for j in range(self.whole.k):
+            self.order[j] = Ordered(self.whole.centers.at(j), self.whole.d, j)
+        sort(self.order, self.order + self.whole.k, comes_before)
+        for j in range(self.whole.k):
+            self.new_index[self.order[j].index] = j
+            changed |= self.order[j].index != j
+        if changed:
+            self.whole.permute(self.new_index, self.scratch)
+        return changed
+
+    cdef void keep(self) noexcept nogil:
+        cdef Py_ssize_t j, row
+        if self.centers is not self.whole.centers:
+            memcpy(self.centers.values, self.whole.centers.values, self.whole.k * self.whole.width * sizeof(double))
+        if self.label_data != self.whole.labels:
+            self.whole.points.unsort(self.whole.labels, self.label_data)
+        for j in range(self.whole.k):
+            self.size_data[j] = 0 if self.whole.points.rows.weights else <int64_t>self.whole.tallies[j].weight
+            self.tallies[j] = self.whole.tallies[j]
+        for row in range(self.whole.points.n if self.whole.points.rows.weights else 0):
+            self.size_data[self.label_data[row]] += 1
+        self.history.trade(self.whole.history)
+
+    cdef tuple result(self, restarts):
+        cdef Py_ssize_t j, empty = 0
+        errors = np.empty(self.whole.k)
+        cdef double* out = <double*>address(errors)
+        for j in range(self.whole.k):
+            out[j] = self.tallies[j].cost
+            empty += self.tallies[j].weight == 0
+        return (
+            self.centers.to_array(self.plan.single), self.labels, self.sizes, errors, self.cost,
+            self.history.distortions(self.whole.total_weight), self.converged, restarts, empty,
+        )
+
+
+cdef struct Restarts:
+    void** runners
+    double* costs
+
+
+cdef void run_restart(void* context, Py_ssize_t restart, int worker) noexcept nogil:
+    (<Runner>(<Restarts*>context).runners[worker]).run(restart, (<Restarts*>context).costs)
+
+
+def fit(
+    Points points, Points sample, Py_ssize_t k, Rows given, Start start, Py_ssize_t restarts, int swaps,
+    Py_ssize_t max_iter, double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
+):
+    """Returns the centres, labels, sizes, cost by cluster, cost, history, convergence, cost by restart and empty count."""
+    cdef Plan plan = Plan(start, swaps, Stopping(max_iter, tol, 0), policy, single, spherical, ordered, seed)
+    cdef Team team = points.team
+    cdef Runner runner, best = None
+    # Passes over few rows are too short to share out, so whole restarts are shared out instead.
+    cdef bint small = <double>points.n * (points.width + k) < 4e6 * min(team.threads, 8) / 2 and k * points.d < 100_000
+    cdef int i, lanes = <int>min(team.threads, restarts) if small and watcher is None else 1
+    cdef void* pointers[256]
+    if lanes > 1:
+        points.prepare_all()
+        if sample is not None:
+            sample.prepare_all()
+    runners = []
+    for i in range(lanes):
+        runner = Runner()
+        runner.set_up(points, sample, k, given, plan, 1 if lanes > 1 else team.threads, restarts == 1)
+        runner.whole.history.watcher = watcher
+        runners.append(runner)
+        pointers[i] = <void*>runner
+    costs = np.empty(restarts)
+    cdef Restarts job = Restarts(&pointers[0], <double*>address(costs))
+    with nogil:
+        team.run(run_restart, &job, restarts, lanes)
+    finish(team, points.rows)
+    for runner in runners:
+        if runner.best >= 0 and (best is None or (runner.cost, runner.best) < (best.cost, best.best)):
+            best = runner
+    return best.result(costs)

@@ -1,0 +1,146 @@
+# The centres as the screen reads them: in groups of near neighbours, packed into panels.
+#
+# A key is a score with its low bits replaced by the centre's place in its group, so that one integer
+# minimum finds both. Negative scores sort the wrong way among themselves, but two of them leave a row in
+# doubt anyway.
+
+cdef int NO_KEY = 0x7f000000
+cdef float UP = 1 + 2.0 ** -21  # these cover the roundings of the step that they follow
+cdef float DOWN = 1 - 2.0 ** -21
+
+
+cdef inline LeastTwo least_two_keys(const float* scores, int count, int panels, int place_mask) noexcept nogil:
+    """Lane r gets the two least keys of row r."""
+    cdef LeastTwo[LANES] rows
+    cdef vi key, place, score_mask = splat_i(~place_mask)
+    cdef int r, p
+    for r in range(LANES):
+        rows[r].first = load_i(scores + r * panels * LANES) & score_mask | iota()
+        rows[r].second = splat_i(NO_KEY)
+    if panels > 1:
+        for r in range(count):
+            place = iota()
+            for p in range(1, panels):
+                place = place + splat_i(LANES)
+                key = load_i(scores + (r * panels + p) * LANES) & score_mask | place
+                rows[r].second = min_i(rows[r].second, max_i(rows[r].first, key))
+                rows[r].first = min_i(rows[r].first, key)
+    return fold_least_two(rows)
+
+
+cdef inline float score_in(int key) noexcept nogil:
+    cdef float score
+    memcpy(&score, &key, sizeof(float))
+    return max(score, <float>0)
+
+
+cdef void pack_stale_panel(void* panels, Py_ssize_t index, int worker) noexcept nogil:
+    (<Panels>panels).pack((<Panels>panels).stale[index], worker)
+
+
+@cython.final
+cdef class Panels:
+    cdef ScreenedPoints points
+    cdef Centers centers
+    cdef Arena arena
+    cdef int threads, groups, group_size, place_mask
+    cdef Packer* packers
+    cdef Packed packed
+    cdef int* members  # slot → centre
+    cdef int* slots  # centre → slot
+    cdef int* group_of  # centre → group
+    cdef float* drift  # centre → how far it moved, rounded up
+    cdef float* group_drift
+    cdef int* stale
+    cdef Keyed* keyed
+    cdef double* halves
+
+    def __init__(self, ScreenedPoints points, Centers centers, int threads, int group_size):
+        cdef Arena arena = Arena()
+        cdef Py_ssize_t slot, k = centers.k, slots = round_up(k, LANES)
+        self.points, self.centers, self.threads, self.arena = points, centers, threads, arena
+        self.group_size, self.groups, self.place_mask = group_size, (k + group_size - 1) // group_size, LANES - 1
+        while self.place_mask < group_size - 1:
+            self.place_mask = 2 * self.place_mask + 1
+        self.packers = points.new_packers(arena, threads)
+        self.packed.words = <int*>arena.zeros(slots, points.center_words * sizeof(int))
+        self.packed.terms = new_terms(arena, slots)
+        for slot in range(k, slots):
+            self.packed.terms.base[slot] = NO_CENTER
+        self.members = <int*>arena.zeros(slots, sizeof(int))
+        self.slots, self.group_of = <int*>arena.empty(k, sizeof(int)), <int*>arena.empty(k, sizeof(int))
+        self.drift = <float*>arena.empty(k + self.groups, sizeof(float))
+        self.group_drift = self.drift + k
+        self.stale = <int*>arena.empty(slots // LANES, sizeof(int))
+        self.keyed = <Keyed*>arena.empty(k, sizeof(Keyed))
+        self.halves = <double*>arena.empty(2 * centers.width if self.groups > 1 else 0, sizeof(double))
+
+    cdef inline int panels_in(self, int group) noexcept nogil:
+        return <int>(min(self.group_size, self.centers.k - group * self.group_size) + LANES - 1) // LANES
+
+    cdef void regroup(self, int rounds) noexcept nogil:
+        cdef int slot, k = <int>self.centers.k
+        for slot in range(k):
+            self.keyed[slot].second = slot
+        if rounds:
+            split_into_groups(self.centers, self.keyed, k, self.group_size, rounds, self.halves)
+        for slot in range(k):
+            self.seat(self.keyed[slot].second, slot)
+
+    cdef inline void seat(self, int center, int slot) noexcept nogil:
+        self.members[slot], self.slots[center], self.group_of[center] = center, slot, slot // self.group_size
+
+    cdef void refresh(self, bint everything) noexcept nogil:
+        """Note how far the centres have drifted, and repack the panels that changed."""
+        cdef int slot, center, group, stale = 0
+        cdef double drift
+        memset(self.group_drift, 0, self.groups * sizeof(float))
+        for slot in range(self.centers.k):
+            center = self.members[slot]
+            drift, group = self.centers.drift[center], self.group_of[center]
+            self.drift[center] = <float>min(drift * self.points.unit * UP + UNDERFLOW, 1e30) if drift else 0
+            self.group_drift[group] = max(self.group_drift[group], self.drift[center])
+            if (drift or everything) and (stale == 0 or self.stale[stale - 1] != slot // LANES):
+                self.stale[stale] = slot // LANES
+                stale += 1
+        self.points.team.run(
+            pack_stale_panel, <void*>self, stale, self.threads if stale * self.centers.d > 1024 else 1
+        )
+
+    cdef void pack(self, Py_ssize_t panel, int worker) noexcept nogil:
+        cdef Py_ssize_t first = panel * LANES
+        self.points.pack_panel(
+            self.centers, self.members + first, <int>min(LANES, self.centers.k - first),
+            self.packed.words + first * self.points.center_words, terms_from(self.packed.terms, first),
+            &self.packers[worker],
+        )
+
+    cdef inline void score(
+        self, const Packed* rows, const int* listed, int count, int group, float* scores, int worker
+    ) noexcept nogil:
+        self.points.score(
+            rows, listed, count, &self.packed, group * (self.group_size // LANES), self.panels_in(group), scores,
+            &self.packers[worker],
+        )
+
+    cdef void scan(
+        self, const Packed* rows, const int* listed, int count, int group, int* first, int* second, float* scores,
+        int worker,
+    ) noexcept nogil:
+        """Write each listed row's two least keys in a group to first[row] and second[row]."""
+        cdef int batch, start, size, i, panels = self.panels_in(group)
+        cdef int[LANES] firsts, seconds
+        cdef LeastTwo keys
+        for batch in range((count + LANES - 1) // LANES):
+            start = batch * LANES
+            size = min(LANES, count - start)
+            self.score(rows, listed + start, size, group, scores, worker)
+            keys = least_two_keys(scores, size, panels, self.place_mask)
+            if size == LANES and listed[start + LANES - 1] - listed[start] == LANES - 1:
+                store_i(first + listed[start], keys.first)
+                store_i(second + listed[start], keys.second)
+                continue
+            store_i(firsts, keys.first)
+            store_i(seconds, keys.second)
+            for i in range(size):
+                first[listed[start + i]], second[listed[start + i]] = firsts[i], seconds[i]

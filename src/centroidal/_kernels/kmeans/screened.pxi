@@ -1,0 +1,140 @@
+# The low-precision screen: what its dense and sparse forms share.
+#
+# Rows and centres are shifted and multiplied by a power of two, `unit`, that brings them near 1. Each vector v
+# gets a `slack`, its share of the worst error, and a `base` = |v|² - slack. The score of a pair,
+#     base(x) + base(c) - 2 · (approximate x·c),
+# then satisfies  score ≤ |x - c|² ≤ score + 2 (slack(x) + slack(c)).
+#
+# Coordinates are clamped to ±FARTHEST so that float32 cannot overflow. Clamping never lengthens a distance,
+# so the left side still holds; a clamped vector has infinite slack, so the right side does too. UNDERFLOW
+# covers all that float32 loses near zero. Since unit ≤ 2⁴⁰⁰, it also dwarfs float64's own underflow.
+
+cdef float FARTHEST = 1e14
+cdef float UNDERFLOW = 1e-29
+cdef float NO_CENTER = 1e37  # the base of an unused slot
+cdef double ROUNDING = 2.0 ** -23
+
+cdef enum:
+    SAMPLE = 32  # rows that fix the shift and the unit
+
+
+cdef struct Terms:
+    # For each of some vectors: the size of its integer step, its base and its slack.
+    float* step
+    float* base
+    float* slack
+
+
+cdef struct Packed:
+    # Vectors as 32-bit words. Rows lie one after another. Centres lie in panels of LANES, word by word.
+    int* words
+    Terms terms
+    Py_ssize_t first  # rows only: the index of the first
+
+
+cdef struct Packer:
+    # One worker's scratch.
+    Cursor* cursor
+    Cursor* exact  # for rechecks, during which scoring uses the other
+    float* staged
+    Packed rows
+
+
+cdef Terms new_terms(Arena arena, Py_ssize_t count) except *:
+    cdef Py_ssize_t padded = round_up(count, LANES)
+    cdef float* values = <float*>arena.empty(3 * padded, sizeof(float))
+    cdef int part
+    for part in range(3):
+        store_f(values + (part + 1) * padded - LANES, splat_f(0))
+    return Terms(values, values + padded, values + 2 * padded)
+
+
+cdef inline Terms terms_from(Terms terms, Py_ssize_t first) noexcept nogil:
+    return Terms(terms.step + first, terms.base + first, terms.slack + first)
+
+
+cdef double unit_for(const double* lengths2, int count) noexcept nogil:
+    """The power of two that brings the geometric mean of the non-zero lengths near 1.
+
+    The floor makes any value beyond LARGEST_VALUE reach the clamp, where it is noticed.
+    """
+    cdef int i, exponent, exponents = 0, used = 0
+    for i in range(count):
+        if 0 < lengths2[i] < INFINITY:
+            frexp(lengths2[i], &exponent)
+            exponents += exponent
+            used += 1
+    return ldexp(1, max(-414, min(400, -exponents // (2 * max(used, 1)))))
+
+
+cdef void prepare_block(void* context, Py_ssize_t block, int worker) noexcept nogil:
+    (<ScreenedPoints>context).fetch(block, ALL_ROWS, 0, &(<ScreenedPoints>context).packers[worker])
+
+
+cdef class ScreenedPoints(Points):
+    cdef double unit
+    cdef Py_ssize_t row_words, center_words
+    cdef Py_ssize_t block_words  # room for a block's rows and for one vector written past them
+    cdef double panel_cost  # rough cycles to score one row against 16 centres
+    cdef Packed kept  # all rows, if there is room
+    cdef char* ready  # or NULL. Says which blocks of `kept` have been filled.
+    cdef Packer* packers
+
+    cdef int keep_packed(self) except -1:
+        if self.afford(self.blocks * 4.0 * self.block_words + 12.0 * self.n):
+            self.kept.words = <int*>self.arena.empty(self.blocks, self.block_words * sizeof(int))
+            self.kept.terms = new_terms(self.arena, self.n)
+            self.ready = <char*>self.arena.zeros(self.blocks, 1)
+        return 0
+
+    cdef Packer* new_packers(self, Arena arena, int threads) except NULL:
+        cdef Packer* packers = <Packer*>arena.zeros(threads, sizeof(Packer))
+        cdef Cursor* cursors = self.cursors(arena, 2 * threads)
+        cdef int worker
+        for worker in range(threads):
+            packers[worker].cursor = cursors + 2 * worker * CURSOR_STEP
+            packers[worker].exact = packers[worker].cursor + CURSOR_STEP
+            packers[worker].staged = <float*>arena.empty(0 if self.sparse else 2 * LANES * self.width, sizeof(float))
+            if self.ready == NULL:
+                packers[worker].rows.words = <int*>arena.empty(self.block_words, sizeof(int))
+                packers[worker].rows.terms = new_terms(arena, self.block)
+                memset(packers[worker].rows.terms.step, 0, 3 * self.block * sizeof(float))
+        return packers
+
+    cdef int prepare_all(self) except -1:
+        cdef Arena scratch = Arena()
+        cdef int threads = <int>min(self.team.threads, self.blocks)
+        self.packers = self.new_packers(scratch, threads)
+        with nogil:
+            self.team.run(prepare_block, <void*>self, self.blocks if self.ready else 0, threads)
+        return finish(self.team, self.rows)
+
+    cdef Packed fetch(self, Py_ssize_t block, const int* listed, int count, Packer* packer) noexcept nogil:
+        """A block in which at least the listed rows are packed."""
+        cdef Packed rows = packer.rows
+        rows.first = block * self.block
+        if self.ready:
+            rows.words = self.kept.words + block * self.block_words
+            rows.terms = terms_from(self.kept.terms, rows.first)
+            if self.ready[block]:
+                return rows
+            listed, count, self.ready[block] = ALL_ROWS, self.rows_in(block), True
+        self.pack_rows(walk(packer.cursor, rows.first, listed, count), rows, packer)
+        return rows
+
+    cdef Finder finder(self, Centers centers, int threads, bint repeated):
+        return ScreenFinder(self, centers, threads, repeated)
+
+    cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
+        """Pack the cursor's rows, and fail the team if one has an unusable value."""
+
+    cdef void pack_panel(
+        self, Centers centers, const int* members, int count, int* words, Terms terms, Packer* packer
+    ) noexcept nogil:
+        """Pack up to LANES centres."""
+
+    cdef void score(
+        self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
+        float* scores, Packer* packer,
+    ) noexcept nogil:
+        """Score up to LANES listed rows against some panels. A row's scores lie together."""

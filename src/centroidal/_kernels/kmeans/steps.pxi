@@ -1,0 +1,62 @@
+# The single steps, as Python calls them.
+
+
+cdef Centers centers_from(Rows array, bint sparse):
+    cdef Centers centers = Centers(array.n, array.d, sparse)
+    centers.fill(array)
+    return centers
+
+
+def assign(Rows rows, Rows centers, threads, bint measure=False):
+    """Each row's nearest centre, and each cluster's weighted cost if `measure` is set."""
+    labels = np.empty(rows.n, "i")
+    cdef int* out = <int*>address(labels)
+    if rows.n <= FEW_ROWS and not measure and label_few(rows, centers, out):
+        return labels, None
+    cdef Points points = points_for(rows, Team(threads), centers.n, False)
+    cdef Labeller labeller = Labeller(points, centers_from(centers, points.sparse), measure)
+    costs = np.zeros(centers.n) if measure else None
+    cdef double* cost_data = <double*>(address(costs) if measure else NULL)
+    cdef Py_ssize_t row
+    labeller.labels = <int*>labeller.arena.empty(rows.n, sizeof(int)) if points.order else out
+    with nogil:
+        labeller.run()
+    finish(points.team, rows)
+    with nogil:
+        for row in range(rows.n if measure else 0):
+            cost_data[labeller.labels[row]] += labeller.near[row]
+        if points.order:
+            points.unsort(labeller.labels, out)
+    return labels, costs
+
+
+def distances(Rows rows, Rows centers, threads, dtype):
+    """The n × k table of Euclidean distances."""
+    cdef Points points = plain_points(rows, Team(threads))
+    cdef int workers = <int>min(points.team.threads, points.blocks)
+    out = np.empty((rows.n, centers.n), dtype)
+    cdef DistanceTable table = DistanceTable(points, centers_from(centers, points.sparse), out, workers)
+    with nogil:
+        points.team.run(measure_rows, <void*>table, points.blocks, workers)
+    finish(points.team, rows)
+    return out
+
+
+def update(Rows rows, labels, Py_ssize_t k, Policy policy, uint64_t seed, threads):
+    """The mean of each cluster, and whether each found a place. `labels` is contiguous int32, within range."""
+    cdef Partition partition = Partition(plain_points(rows, Team(threads)), k, threads, False)
+    partition.labels, partition.policy, partition.random = <int*>address(labels), policy, seed
+    partition.single = rows.single
+    cdef int i, empty
+    with nogil:
+        partition.recount(-1)
+        if not partition.cost() < LARGEST_VALUE * LARGEST_VALUE:
+            with gil:
+                refuse_unusable(rows)
+        partition.recenter()
+        empty = partition.list_empties()
+        for i in range(empty):
+            partition.park(partition.empties[i])
+        partition.handle_empties(empty)
+    finish(partition.team, rows)
+    return partition.centers.to_array(rows.single), [not partition.is_parked(i) for i in range(k)]

@@ -1,0 +1,119 @@
+"""Fits for a range of k, each starting from the one before."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _input, _kernels
+from .._kernels.rows import Rows
+from .choosing import CLEAR, LOOK_AHEAD, clarities
+from .effort import effort_for
+from .job import Job
+from .options import check_k, check_options
+from .sweep import Sweep, Witnesses
+
+SILHOUETTE_ROWS = 1000
+
+
+def elbow(
+    X: Any, ks: Iterable[int], *, sample_weight: ArrayLike | None = None, **kmeans_options: Any
+) -> Sweep:
+    """Cluster the rows for each k, and find where more clusters stop paying.
+
+    Parameters
+    ----------
+    X : array, list, frame or sparse matrix of shape (n, d)
+    ks : iterable of int
+        The numbers of clusters to try, such as ``range(1, 11)``. To judge the ends of the range,
+        one smaller and three larger values are fitted too.
+    sample_weight : array of shape (n,), optional
+    **kmeans_options
+        As for `kmeans`, except that `init` cannot be an array.
+
+    Returns
+    -------
+    Sweep
+    """
+    options = check_options(**kmeans_options)
+    if not isinstance(options.init, str):
+        raise ValueError(
+            "elbow needs init='k-means++' or 'random': one array of centres cannot start every k"
+        )
+    if not isinstance(ks, Iterable):
+        raise TypeError(f"ks must list the numbers of clusters, such as range(1, 11), not {ks!r}")
+    rows = _input.open_rows(X, sample_weight)
+    asked = sorted({check_k(k, rows.n) for k in ks})
+    if not asked:
+        raise ValueError("ks is empty")
+
+    tried = _with_neighbours(asked, rows.n)
+    job = Job(rows, options, tried[-1])
+    fits, inertias = {}, []
+    for k, fitted in zip(
+        tried, _with_progress(_climb(job, tried), len(tried), options.progress), strict=True
+    ):
+        inertias.append(fitted[4])
+        if k == 1 or k in asked:
+            fits[k] = job.result(fitted)
+
+    counted = rows.n if rows.weight_array is None else np.count_nonzero(rows.weight_array)
+    scores = dict(zip(tried, clarities(tried, inertias, int(counted)), strict=True))
+    best_k = max((k for k in asked if scores[k] >= CLEAR), key=scores.__getitem__, default=1)
+    return Sweep(
+        np.array(asked), best_k, np.array([scores[k] for k in asked]), fits, int(counted), _witnesses(job)
+    )
+
+
+def _with_neighbours(ks: list[int], n: int) -> list[int]:
+    first_step, last_step = (ks[1] - ks[0], ks[-1] - ks[-2]) if len(ks) > 1 else (1, 1)
+    beyond = (ks[-1] + last_step * (i + 1) for i in range(LOOK_AHEAD))
+    return sorted({1, max(1, ks[0] - first_step), *ks, *(min(k, n) for k in beyond)})
+
+
+def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
+    """Fit each k in rising order. Neighbouring values share a sample."""
+    refine = job.options.refine
+    start, previous, sample, sampled_for = None, np.inf, None, 0
+    for k in ks:
+        if not refine or k == 1:
+            fitted = job.run(k, None, None, -1)
+        else:
+            if k > sampled_for:
+                sampled_for = min(max(8, 1 << (k - 1).bit_length()), job.rows.n)
+                sample = job.sample(sampled_for, effort_for(job.rows.n, job.rows.d, sampled_for).sample)
+            warm = start is not None and k - start.n <= 2
+            fitted = job.run(k, start, sample, effort_for(job.rows.n, job.rows.d, k, warm).swaps)
+        if fitted[4] > previous:
+            # Adding centres to the last fit and running Lloyd on all rows cannot raise the cost.
+            fitted = job.run(k, start, None, -1)
+        start, previous = Rows(fitted[0][fitted[2] > 0]), fitted[4]
+        yield fitted
+
+
+def _with_progress(
+    fits: Iterator["_kernels.kmeans.Fitted"], count: int, shown: bool
+) -> Iterator["_kernels.kmeans.Fitted"]:
+    if not shown:
+        yield from fits
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(fits, desc="elbow", total=count, unit=" fits") as bar:
+        for fitted in bar:
+            bar.set_postfix(k=len(fitted[0]), cost=fitted[5][-1], refresh=False)
+            yield fitted
+
+
+def _witnesses(job: Job) -> Witnesses:
+    weights = job.rows.weight_array
+    pool = None if weights is None else np.flatnonzero(weights)
+    count = job.rows.n if pool is None else len(pool)
+    index = np.arange(min(count, SILHOUETTE_ROWS))
+    if count > SILHOUETTE_ROWS:
+        index = np.sort(np.random.default_rng(job.options.seed).choice(count, SILHOUETTE_ROWS, replace=False))
+    if pool is not None:
+        index = pool[index]
+    values = _kernels.kmeans.subset(job.rows, index).source
+    return Witnesses(values, index, np.ones(len(index)) if weights is None else weights[index], job.space)

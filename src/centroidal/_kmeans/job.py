@@ -1,0 +1,88 @@
+"""Rows and options, prepared once for any number of fits."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _input, _kernels
+from .._kernels.rows import Rows
+from .._scaling import column_scaling
+from .effort import effort_for
+from .options import POLICIES, STARTS, Options
+from .result import KMeansResult
+from .space import COSINE, EUCLIDEAN, Space
+
+Watcher = Callable[[float], object] | None
+
+
+class Job:
+    def __init__(self, rows: Rows, options: Options, largest_k: int) -> None:
+        self.rows, self.options = rows, options
+        self.threads = _input.thread_count(options.n_threads, rows.n * rows.d * largest_k * options.restarts)
+        self.space = COSINE if options.cosine else EUCLIDEAN
+        if options.scale:
+            self.space = Space(options.cosine, *column_scaling(rows, self.threads))
+        self.points = _kernels.kmeans.prepare(self.space.rows(rows), largest_k, self.threads)
+
+    def given_start(self, k: int) -> Rows | None:
+        if isinstance(self.options.init, str):
+            return None
+        start = _input.open_matching(self.options.init, self.rows.d, self.rows.names, what="init")
+        if start.n != k:
+            raise ValueError(f"init has {start.n} rows, but k is {k}")
+        return self.space.starts(start, self.rows.sparse)
+
+    def sample(self, k: int, size: int) -> Any:
+        if not size:
+            return None
+        return _kernels.kmeans.sample(self.points, k, size, self.options.cosine, self.options.seed)
+
+    def fit(self, k: int, watcher: Watcher = None) -> KMeansResult:
+        start = self.given_start(k)
+        if not self.options.refine:
+            return self.result(self.run(k, start, None, -1, watcher))
+        effort = effort_for(self.rows.n, self.rows.d, k)
+        return self.result(self.run(k, start, self.sample(k, effort.sample), effort.swaps, watcher))
+
+    def run(
+        self, k: int, start: Rows | None, sample: Any, swaps: int, watcher: Watcher = None
+    ) -> "_kernels.kmeans.Fitted":
+        options = self.options
+        seeded = isinstance(options.init, str)
+        return _kernels.kmeans.fit(
+            self.points, sample, k, start, STARTS.index(options.init) if seeded else 0, options.restarts, swaps,
+            options.max_iter, options.tol, options.policy, self.rows.single and not options.scale, options.cosine,
+            seeded, options.seed, watcher,
+        )  # fmt: skip
+
+    def result(self, fitted: "_kernels.kmeans.Fitted") -> KMeansResult:
+        centers, labels, sizes, errors, inertia, history, converged, restarts, empty = fitted
+        rows, space = self.rows, self.space
+        if empty and POLICIES[self.options.policy] == "drop":
+            kept = sizes > 0
+            centers, sizes, errors = centers[kept], sizes[kept], errors[kept]
+            labels = (np.cumsum(kept, dtype=np.int32) - 1)[labels]
+        elif empty:
+            _warn_of_empty_clusters(len(centers), empty, converged)
+        if space.scale is not None:
+            # The trip to the user's units rounds the centres, and the labels must belong to them as returned.
+            centers = space.to_user_units(centers, rows)
+            labels, errors = _kernels.kmeans.assign(
+                space.rows(rows), space.centers(Rows(centers), rows.sparse), self.threads, True
+            )
+            sizes, inertia = np.bincount(labels, minlength=len(centers)), float(errors.sum())
+            restarts[restarts.argmin()], history[-1] = inertia, inertia / rows.total_weight
+        return KMeansResult(
+            centers, labels, sizes, inertia, errors, rows.total_weight, history, converged, restarts,
+            "cosine" if space.cosine else "euclidean", space.mean, space.scale, rows.names,
+        )  # fmt: skip
+
+
+def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:
+    cause = (
+        "there are too few distinct rows" if converged else "max_iter was reached or rows are not distinct"
+    )
+    message = f"found only {k - empty} distinct clusters of the {k} asked for, because {cause}"
+    warnings.warn(message, UserWarning, stacklevel=5)

@@ -1,0 +1,96 @@
+"""What a k-means fit returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _input, _kernels
+from .._kernels.rows import Rows
+from .space import Space
+from .steps import open_labels
+
+
+@dataclass(eq=False)
+class KMeansResult:
+    """A fitted k-means model, and how it divided the rows it was fitted on.
+
+    Attributes
+    ----------
+    centers : array of shape (k, d)
+        In the units of the input: float32 for float32 input, otherwise float64.
+    labels : int32 array of shape (n,)
+        Each row's nearest centre.
+    sizes : array of shape (k,)
+        The number of rows in each cluster.
+    inertia : float
+        The weighted sum of squared distances from rows to their centres.
+    cluster_inertias : array of shape (k,)
+        Each cluster's part of `inertia`.
+    total_weight : float
+        The sum of the weights; without weights, the number of rows.
+    history : array of shape (n_iter,)
+        The distortion after each step of the final Lloyd run.
+    converged : bool
+        False if that run was cut off by `max_iter`.
+    restarts : array of shape (n_init,)
+        The inertia that each start reached.
+    metric : "euclidean" or "cosine"
+    mean, scale : arrays of shape (d,), or None
+        The standardisation used with ``scale=True``.
+    feature_names : tuple or None
+        The columns' names, if the input was a frame.
+    """
+
+    centers: NDArray[Any]
+    labels: NDArray[np.int32]
+    sizes: NDArray[np.int64]
+    inertia: float
+    cluster_inertias: NDArray[np.float64]
+    total_weight: float
+    history: NDArray[np.float64]
+    converged: bool
+    restarts: NDArray[np.float64]
+    metric: str
+    mean: NDArray[np.float64] | None
+    scale: NDArray[np.float64] | None
+    feature_names: tuple[Any, ...] | None
+
+    @property
+    def distortion(self) -> float:
+        """The inertia over the total weight: the textbook's J."""
+        return self.inertia / self.total_weight
+
+    @property
+    def n_iter(self) -> int:
+        """How many times the final Lloyd run moved the centres."""
+        return len(self.history)
+
+    def _operands(
+        self, X: Any, n_threads: int | None, weights: ArrayLike | None = None
+    ) -> tuple[Rows, Rows, int]:
+        centers = _input.open_rows(self.centers, what="centers")
+        rows = _input.open_matching(X, centers.d, self.feature_names, weights)
+        space = Space(self.metric == "cosine", self.mean, self.scale)
+        threads = _input.thread_count(n_threads, rows.n * rows.d * centers.n)
+        return space.rows(rows), space.centers(centers, rows.sparse), threads
+
+    def predict(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:
+        """The nearest centre of each row. A frame's columns are matched by name."""
+        return _kernels.kmeans.assign(*self._operands(X, n_threads))[0]
+
+    def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[Any]:
+        """The distance from each row to each centre, as an array of shape (n, k)."""
+        rows, centers, threads = self._operands(X, n_threads)
+        return _kernels.kmeans.distances(rows, centers, threads, rows.dtype)
+
+    def inertia_of(
+        self, X: Any, sample_weight: ArrayLike | None = None, *, n_threads: int | None = None
+    ) -> float:
+        """The weighted sum of squared distances from the rows of `X` to their nearest centres."""
+        return float(_kernels.kmeans.assign(*self._operands(X, n_threads, sample_weight), True)[1].sum())
+
+    def inverse_transform(self, labels: ArrayLike) -> NDArray[Any]:
+        """The centre of each label: the quantised rows. `labels` may have any shape."""
+        return self.centers.take(open_labels(labels, len(self.centers)), axis=0)

@@ -1,0 +1,83 @@
+"""What an elbow sweep returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _input, _kernels
+from .._kernels.rows import Rows
+from .choosing import silhouette
+from .result import KMeansResult
+from .space import Space
+
+
+class Witnesses(NamedTuple):
+    """The sampled rows on which silhouettes are measured."""
+
+    values: Any
+    index: NDArray[np.intp]
+    weights: NDArray[np.float64]
+    space: Space
+
+    def distances(self) -> NDArray[np.float64]:
+        rows = self.space.rows(Rows(self.values))
+        step = max(1, 2**22 // rows.d)  # the far side is made dense
+        parts = (self.space.rows(Rows(self.values[i : i + step])) for i in range(0, rows.n, step))
+        threads = _input.thread_count(None)
+        return np.hstack([_kernels.kmeans.distances(rows, part, threads, np.float64) for part in parts])
+
+
+@dataclass(eq=False)
+class Sweep:
+    """k-means fits for a range of k. ``sweep[k]`` is the fit with k clusters.
+
+    Attributes
+    ----------
+    ks : array
+        The numbers of clusters, rising.
+    best_k : int
+        The k with the clearest elbow, or 1 if none is clear. ``sweep[1]`` always exists.
+    clarities : array
+        For each k, how many times steeper the curve is just before it than anywhere in the next three
+        steps. An elbow is clear from 1.5. NaN for k=1, and where clusters average under two rows.
+    """
+
+    ks: NDArray[np.int64]
+    best_k: int
+    clarities: NDArray[np.float64]
+    _fits: dict[int, KMeansResult]
+    _rows: int
+    _witnesses: Witnesses
+
+    def __getitem__(self, k: int) -> KMeansResult:
+        if k not in self._fits:
+            raise KeyError(f"the sweep has no fit with k={k}; it has {self.ks.tolist()}")
+        return self._fits[k]
+
+    __iter__ = None  # otherwise Python would iterate by asking for sweep[0]
+
+    @property
+    def inertias(self) -> NDArray[np.float64]:
+        """The inertia at each k. It never rises."""
+        return np.array([self[k].inertia for k in self.ks])
+
+    @property
+    def distortions(self) -> NDArray[np.float64]:
+        """The inertia over the total weight at each k."""
+        return self.inertias / self[1].total_weight
+
+    @property
+    def calinski_harabasz(self) -> NDArray[np.float64]:
+        """Variance between clusters over variance within them, at each k. Higher is better; NaN for k=1."""
+        within = self.inertias
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (self[1].inertia - within) / (self.ks - 1) / (within / (self._rows - self.ks))
+
+    @cached_property
+    def silhouettes(self) -> NDArray[np.float64]:
+        """The mean silhouette at each k, on at most 1,000 sampled rows. Higher is better; NaN for k=1."""
+        distances, (_, index, weights, _) = self._witnesses.distances(), self._witnesses
+        return np.array([silhouette(distances, self[k].labels[index], weights) for k in self.ks])
