@@ -91,7 +91,7 @@ class _Lanczos:
         noise = EPSILON * float(abs(self.projected[0, 0])) / 16
         vectors, sound = self._directions(self.remainder, noise)
         vectors = vectors[:room]
-        if not sound or room < self.block or float(abs(self.remainder).max()) < 1e10 * noise:
+        if not sound or self.start or room < self.block or float(abs(self.remainder).max()) < 1e10 * noise:
             for _ in range(2):
                 vectors = self._directions(self._deflate(vectors)[0], 1e-8)[0]
         recent = max(self.start, self.end - self.newest)
@@ -215,4 +215,4 @@ def krylov_pairs(
                 return found[order] * unit, locked[order]
             # One more product rids these vectors of what they have of the far smaller directions.
             locked[run.start :] = scaled.apply(locked[run.start :]) / values[:, None]
-            orthonormalize(locked, threads)
+            orthonormalize(locked, threads, 0.0)

@@ -1,5 +1,7 @@
 """Products and orthonormal bases of float64 matrices, on the pool."""
 
+from typing import Any
+
 import numpy as np
 
 from .. import _kernels
@@ -38,14 +40,14 @@ def mix_in_place(weights: Array, vectors: Array, threads: int) -> None:
         columns[: len(weights)] = multiply(weights, columns, threads)
 
 
-def orthonormalize(vectors: Array, threads: int) -> None:
+def orthonormalize(vectors: Array, threads: int, tolerance: float = 1e-13) -> None:
     """Gram-Schmidt on independent rows of about unit length, in place, by repeated Cholesky QR."""
     count = len(vectors)
     for _ in range(4):
         products = gram(vectors, threads)
         products.flat[:: count + 1] -= 1
         error = max(products.max(), -products.min())
-        if error < 1e-13:
+        if error < tolerance:
             return
         if error * count < 1e-7:
             # (I + E) = L·Lᵀ has L⁻¹ = I - (the lower triangle of E, with half its diagonal), up to E².
@@ -55,7 +57,7 @@ def orthonormalize(vectors: Array, threads: int) -> None:
         products.flat[:: count + 1] += 1 + (count * 16 * EPSILON if error > 0.1 else 0)
         lower = lapack.call(count**3 / 3, np.linalg.cholesky, products)
         mix_in_place(lapack.call(count**3, np.linalg.inv, lower), vectors, threads)
-        if error * count < 0.5:
+        if error * count < 0.5 and tolerance > 0:
             return
 
 
@@ -64,4 +66,5 @@ def triangle(stacked: Array) -> Array:
     height, width = stacked.shape
     if height <= width:
         return stacked
-    return lapack.call(4 * height * width**2, lambda: np.linalg.qr(stacked, mode="r"))
+    factor: Any = lapack.call(4 * height * width**2, np.linalg.qr, stacked, mode="r")
+    return np.asarray(factor)
