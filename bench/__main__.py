@@ -18,8 +18,9 @@ from .timing import Workers
 
 SUITES = ("listed", "extra", "shapes")
 SHAPE_JOBS = ("lloyd", "predict", "default", "pca")
-# Quick mode keeps the cases below this `Case.work`.
-QUICK_WORK = 0.2
+# Quick mode keeps, for each job of a suite, the largest few cases below this `Case.work`.
+QUICK_WORK = 0.04
+QUICK_CASES = 3
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -27,7 +28,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     parts = (*SUITES, *REPORTS)
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)} or all (default: listed extra)")
-    add("--quick", action="store_true", help="only the cheap cases: about a minute")
+    add("--quick", action="store_true", help="only a few cheap cases: about a minute")
     add("--data", type=Path, metavar="FOLDER", help="add the .npz files in this folder")
     add("--job", nargs="+", choices=JOBS, help="only these jobs")
     add("--case", nargs="+", metavar="TEXT", help="only cases whose name has all the words of one TEXT")
@@ -69,6 +70,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     if missing := set(options.contender or []) - set(contenders.installed()):
         parser.error(f"not installed: {', '.join(missing)}")
     options.contender = options.contender or contenders.installed()
+    if set(options.parts) & set(REPORTS) and contenders.OURS not in options.contender:
+        parser.error(f"{', '.join(REPORTS)} need {contenders.OURS} installed and among the contenders")
     try:
         options.plan = [] if options.redraw else list(plan(options))
     except ValueError as error:
@@ -87,17 +90,23 @@ def plan(options: argparse.Namespace) -> Iterator[tuple[str, cases.Case]]:
                 suite, found = f"shapes-{options.seed}", cases.shapes(job, options.seed, options.shapes)
             else:
                 suite, found = part, (cases.listed if part == "listed" else cases.extra)(job, files)
-            for case in found:
-                named = any(all(word in case.name for word in text.split()) for text in options.case or [""])
-                affordable = not options.quick or case.work < QUICK_WORK
-                if named and affordable and not (case.order == "sparse" and JOBS[job].dense_only):
-                    yield suite, case
+            found = [case for case in found if _wanted(case, options.case or [""])]
+            if options.quick:
+                cheap = [case for case in found if case.work < QUICK_WORK]
+                found = sorted(cheap, key=lambda case: case.work)[-QUICK_CASES:]
+            yield from ((suite, case) for case in found)
+
+
+def _wanted(case: cases.Case, texts: list[str]) -> bool:
+    named = any(all(word in case.name for word in text.split()) for text in texts)
+    return named and not (case.order == "sparse" and JOBS[case.job].dense_only)
 
 
 def measure(options: argparse.Namespace, results: Results) -> None:
     run = datetime.now(UTC).isoformat(" ", "milliseconds")
     kernels: dict[str, list[str]] = {}
     results.runs[run] = {**machine.describe(), "kernels": kernels}
+    print(f"Contenders: {', '.join(options.contender)}")
     with closing(Workers()) as workers:
 
         def save() -> None:

@@ -80,8 +80,11 @@ LISTED = {
     ],
 }
 
-# The most `Case.work` that one random shape may cost, so that 30 take about two minutes.
-SHAPE_WORK = 0.3
+# The most `Case.work` that one random shape may cost, so that 30 take about two minutes. A default fit
+# gets less, because its baseline of ten restarts is new with each shape.
+SHAPE_WORK = {"default": 0.1}
+USUAL_SHAPE_WORK = 0.3
+SHAPE_ELEMENTS = 40_000_000
 # Passes over the data that a peer typically makes in one call.
 PASSES = {"lloyd": 25, "predict": 1, "default": 100, "minibatch": 10, "cosine": 25}
 
@@ -98,6 +101,7 @@ class Case:
     d: int
     order: str = "C"
     seed: int = 0
+    most_seeds: int = 10
 
     @property
     def data_name(self) -> str:
@@ -170,13 +174,18 @@ def shapes(job: str, seed: int, count: int) -> Iterator[Case]:
             dtype=str(rng.choice(["float32", "float64", "uint8", "int32"], p=[0.4, 0.4, 0.1, 0.1])),
             order=str(rng.choice(["C", "F", "strided"], p=[0.6, 0.25, 0.15])),
             seed=seed,
+            most_seeds=3,
             **{axis: round(least[axis] * (most[axis] / least[axis]) ** rng.random()) for axis in least},
         )
         # Axes give way one at a time, in random order, so that the extremes of each still occur.
         for axis in rng.permutation(list(least)).tolist():
-            while _feasible(case).work > SHAPE_WORK and getattr(case, axis) > least[axis]:
+            while not affordable(_feasible(case)) and getattr(case, axis) > least[axis]:
                 case = replace(case, **{axis: max(least[axis], int(getattr(case, axis) * 0.8))})
         yield _feasible(case)
+
+
+def affordable(case: Case) -> bool:
+    return case.work <= SHAPE_WORK.get(case.job, USUAL_SHAPE_WORK) and case.n * case.d <= SHAPE_ELEMENTS
 
 
 def _feasible(case: Case) -> Case:

@@ -32,6 +32,7 @@ def _ratio_panel(ax: Axes, job: Job, rows: list[Row]) -> None:
             textcoords="offset points",
             va="center",
             fontsize=8,
+            bbox={"facecolor": "white", "linewidth": 0, "pad": 0},
             color="black" if row.ours["ok"] else LOST,
         )
     worst, mean = worst_and_mean(rows)
@@ -84,7 +85,7 @@ def quality_chart(job: Job, rows: list[Row]) -> Figure:
         for name, outcome in row.outcomes.items():
             if "excess" in outcome:
                 ax.plot(outcome["ms"], 100 * outcome["excess"], alpha=0.8, **styles[name])
-        ax.set_title(row.name, size=9)
+        ax.set_title(row.name.replace(" ", "\n", 1), size=9)
         ax.margins(0.15)
         ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
         ax.xaxis.set_major_formatter("{x:g}")

@@ -57,9 +57,8 @@ def compare(case: Case, chosen: list[str], workers: Workers, cache: Path) -> dic
     """Each contender's time and quality on a case, or the error that stopped it."""
     job = JOBS[case.job]
     problem = job.pose(case)
-    names = [
-        name for name in (OURS, *job.peers, *job.unranked) if name in chosen and accepts(name, problem.X)
-    ]
+    entered = (OURS, *job.peers, *job.fixed_step_peers, *job.unranked)
+    names = [name for name in entered if name in chosen and accepts(name, problem.X)]
     if not names:
         return {}
 
@@ -73,7 +72,7 @@ def compare(case: Case, chosen: list[str], workers: Workers, cache: Path) -> dic
         outcomes = {name: attempt(name, warm=False) for name in names}
         once = [name for name in names if outcomes[name].get("runs") == 1]
         for name in sorted(once, key=lambda name: outcomes[name]["ms"]):
-            rivals = job.peers if name in job.peers else (*job.peers, *job.unranked)
+            rivals = job.peers if name in job.peers else (name, *job.peers, *job.fixed_step_peers)
             fastest = min(outcomes[rival]["ms"] for rival in rivals if "ms" in outcomes.get(rival, {}))
             if outcomes[name]["ms"] < FAR_BEHIND * fastest:
                 outcomes[name] = attempt(name, warm=True)

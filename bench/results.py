@@ -65,11 +65,16 @@ class Results:
         record = cases.setdefault(case.name, {**facts, "order": case.order, "outcomes": {}})
         record["outcomes"] |= {name: outcome | {"run": run} for name, outcome in outcomes.items()}
 
+    def cited_runs(self) -> dict[str, Record]:
+        """The runs that some stored figure still comes from."""
+        figures = json.dumps([self.suites, self.reports])
+        return {start: run for start, run in self.runs.items() if start in figures}
+
     def save(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_suffix(".tmp")
         draft.write_text(
-            json.dumps({"runs": self.runs, "suites": self.suites, "reports": self.reports}, indent=1)
+            json.dumps({"runs": self.cited_runs(), "suites": self.suites, "reports": self.reports}, indent=1)
         )
         draft.replace(self.path)
 

@@ -50,7 +50,7 @@ def _quality(outcome: Record) -> str:
 
 
 def _against_all(job: Job, row: Row) -> Row:
-    return replace(row, rivals=tuple(name for name in (*job.peers, *job.unranked) if name != "faiss-default"))
+    return replace(row, rivals=job.peers + job.fixed_step_peers)
 
 
 def case_line(job: Job, row: Row) -> str:
@@ -81,7 +81,8 @@ def summary(jobs: dict[str, list[Row]]) -> str:
     for name, rows in jobs.items():
         job = JOBS[name]
         lines.append(_summary_line(job.title, job, rows))
-        if (strict := [_against_all(job, row) for row in rows]) != rows:
+        if job.fixed_step_peers:
+            strict = [_against_all(job, row) for row in rows]
             lines.append(_summary_line(f"{job.title}, counting fixed-step peers", job, strict))
     return markdown(lines) + f"\n\n{MIXED}" * any("†" in line["worst case"] for line in lines)
 
@@ -91,7 +92,7 @@ def _job_table(job: Job, rows: list[Row]) -> str:
     lines = []
     for row in rows:
         line = {"case": row.name, "ratio": _ratio(row.ratio, job.worst_target, row.mixed)}
-        if job.unranked:
+        if job.fixed_step_peers:
             strict = _against_all(job, row)
             line["counting fixed-step peers"] = _ratio(strict.ratio, job.worst_target, strict.mixed)
         line |= {name: _time(row.outcomes.get(name, {})) for name in present}
@@ -115,7 +116,7 @@ def document(results: Results, pictures: dict[str, list[str]]) -> str:
         parts += [f"## {report['title']}", f"{report['description']} From the run of {report['run']}."]
         parts.append(markdown(report["rows"]))
     parts.append("## Runs")
-    for start, run in results.runs.items():
+    for start, run in results.cited_runs().items():
         facts = [f"- {key}: {value}" for key, value in run.items() if key != "kernels"]
         facts += [f"- loaded by {name}: {'; '.join(found)}" for name, found in run["kernels"].items()]
         parts += [f"### {start}", "\n".join(facts)]

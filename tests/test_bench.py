@@ -91,7 +91,7 @@ def test_random_shapes_follow_the_seed_and_stay_affordable(job):
     found = list(cases.shapes(job, 1, 200))
     assert found == list(cases.shapes(job, 1, 200))
     assert [case.name for case in found] != [case.name for case in cases.shapes(job, 2, 200)]
-    assert all(case.work <= cases.SHAPE_WORK and 1 <= case.k < case.n for case in found)
+    assert all(case.work <= 0.3 and case.n * case.d <= 4e7 and 1 <= case.k < case.n for case in found)
     assert {case.order for case in found} == {"C", "F", "strided"}
 
 

@@ -32,7 +32,8 @@ class Job(ABC):
     worst_target: float
     mean_target: float | None = None
     peers: tuple[str, ...]
-    unranked: tuple[str, ...] = ()  # Measured and shown, but left out of the main ratio.
+    fixed_step_peers: tuple[str, ...] = ()  # Counted only in a second ratio.
+    unranked: tuple[str, ...] = ()  # Shown, and counted in no ratio.
     seeded = False
     dense_only = False
     inertia_baseline = ""  # If named, inertia relative to it is charted against time.
@@ -40,7 +41,7 @@ class Job(ABC):
     def pose(self, case: Case) -> Problem:
         X = case.matrix()
         # Small fits are cheap, and their time and inertia vary most from seed to seed.
-        seeds = range(1 if not self.seeded else 10 if case.work < 0.1 else 3)
+        seeds = range(1 if not self.seeded else case.most_seeds if case.work < 0.1 else 3)
         return Problem(case, X, self.centers(X, case.k), seeds)
 
     def centers(self, X: Matrix, k: int) -> np.ndarray | None:

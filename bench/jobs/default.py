@@ -17,7 +17,8 @@ class DefaultFit(Job):
     )
     worst_target, mean_target = 1, 3
     peers = ESTIMATOR_PEERS
-    unranked = FLOAT32_PEERS
+    fixed_step_peers = ("faiss", "faiss-super", "superkmeans")
+    unranked = ("faiss-default",)
     seeded = True
     inertia_baseline = "scikit-learn's n_init=10"
 
