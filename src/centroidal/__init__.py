@@ -1,5 +1,8 @@
 """Exact, fast k-means and PCA for NumPy."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from ._config import show_config
 from ._kmeans.elbow import elbow
 from ._kmeans.fit import kmeans
@@ -21,3 +24,17 @@ __all__ = [
     "show_config",
     "update",
 ]
+
+# The estimators import scikit-learn, so they load on first use and `import *` leaves them out.
+_ESTIMATORS = {"KMeans": "kmeans", "PCA": "pca"}
+
+if TYPE_CHECKING:
+    from ._estimators.kmeans import KMeans as KMeans
+    from ._estimators.pca import PCA as PCA
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _ESTIMATORS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"._estimators.{_ESTIMATORS[name]}", __name__), name)
+        return globals()[name]
