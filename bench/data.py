@@ -79,12 +79,12 @@ def result_type(X: Matrix) -> type:
     return np.float32 if X.dtype == np.float32 else np.float64
 
 
-def distinct_rows(X: Matrix, k: int) -> np.ndarray:
-    """Draw k random rows that differ in value, or all there are."""
+def distinct_rows(X: Matrix, k: int, order: np.ndarray | None = None) -> np.ndarray:
+    """The first k rows that differ in value, or all there are; by default in random order."""
     found: dict[bytes, np.ndarray] = {}
-    for index in np.random.default_rng(0).permutation(X.shape[0]):
+    for index in np.random.default_rng(0).permutation(X.shape[0]) if order is None else order:
         row = X[index].toarray()[0] if sparse.issparse(X) else X[index]
         found[row.tobytes()] = row
         if len(found) == k:
             break
-    return np.array(list(found.values()), dtype=result_type(X))
+    return np.array(list(found.values()), dtype=result_type(X)).reshape(-1, X.shape[1])

@@ -8,7 +8,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 from scipy import sparse
 
-from .data import Matrix, result_type
+from .data import Matrix, distinct_rows, result_type
 
 BLOCK_ELEMENTS = 1 << 19
 
@@ -99,18 +99,19 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
 
 
 def lloyd(X: Matrix, centers: np.ndarray, iterations: int, spherical: bool = False) -> np.ndarray:
-    """Textbook Lloyd steps. An empty cluster takes the row farthest from its centre."""
+    """Textbook Lloyd steps. Empty clusters take the distinct rows farthest from their own mean."""
     dtype, (n, _), k = result_type(X), X.shape, len(centers)
     X = X.astype(np.float64)
     for _ in range(iterations):
         labels = nearest(X, centers)
-        empty = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
-        if empty.size:
-            labels[np.argsort(-distances(X, centers, labels), kind="stable")[: empty.size]] = empty
         sums = sparse.csc_matrix((np.ones(n), labels, np.arange(n + 1)), shape=(k, n)) @ X
         sizes = np.bincount(labels, minlength=k)[:, None]
         means = (sums.toarray() if sparse.issparse(sums) else sums) / np.maximum(sizes, 1)
         means = np.where(sizes > 0, unit_rows(means) if spherical else means, centers).astype(dtype)
+        if (empty := np.flatnonzero(sizes == 0)).size:
+            gaps = distances(X, means, labels)
+            rows = distinct_rows(X, empty.size, np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)])
+            means[empty[: len(rows)]] = rows
         if np.array_equal(means, centers):
             break
         centers = means

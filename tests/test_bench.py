@@ -42,6 +42,11 @@ def test_reference_treats_sparse_as_dense():
     assert truth.inertia(X, centers) == pytest.approx(truth.inertia(X.toarray(), centers))
 
 
+def test_empty_clusters_take_the_distinct_rows_farthest_from_their_mean():
+    X = np.array([[0.0], [1], [2], [2], [10], [10], [3]])
+    assert_array_equal(truth.lloyd(X, np.array([[3.0], [90], [99]]), 1).ravel(), [4, 10, 0])
+
+
 def test_starting_rows_differ_in_value():
     X = np.repeat(np.arange(5.0), 100)[:, None]
     assert_array_equal(np.sort(data.distinct_rows(X, 5).ravel()), np.arange(5))
@@ -117,13 +122,13 @@ def test_table_shows_losses_failures_and_mixed_runs(tmp_path):
         return {"ms": ms, "runs": 3, "ok": ok, "quality": "exact" if ok else "2 wrong labels"}
 
     results = Results(tmp_path)
-    results.runs = {run: {"hardware": "a $_$ CPU", "kernels": {}} for run in ("first", "second")}
     win, loss = (cases.Case("predict", "blobs", "float32", k, 100, 2) for k in (2, 3))
     peers = {"sklearn": outcome(10.0), "faiss": outcome(8.0), "intelex": {"error": "crashed"}}
     results.add("extra", win, peers | {"centroidal": outcome(1.0)}, "first")
     results.add("extra", loss, peers | {"centroidal": outcome(1.0)}, "first")
     results.save()
     results = Results(tmp_path)
+    results.runs = {run: {"hardware": "a $_$ CPU", "kernels": {}} for run in ("first", "second")}
     results.add("extra", loss, {"centroidal": outcome(16.0, ok=False)}, "second")
 
     assert worst_and_mean(results.rows("extra")["predict"]) == pytest.approx((0.5, 2))
