@@ -1,6 +1,16 @@
 """The one door: whatever users pass is checked here once and handed on without a copy."""
 
-from .data import open_matching, open_rows, open_weights
+from .data import is_lazy, open_matching, open_rows, open_weights
 from .options import choice, count, flag, seed, thread_count
 
-__all__ = ["choice", "count", "flag", "open_matching", "open_rows", "open_weights", "seed", "thread_count"]
+__all__ = [
+    "choice",
+    "count",
+    "flag",
+    "is_lazy",
+    "open_matching",
+    "open_rows",
+    "open_weights",
+    "seed",
+    "thread_count",
+]

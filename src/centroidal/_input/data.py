@@ -18,13 +18,18 @@ def _is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
 
+def is_lazy(X: Any) -> bool:
+    """Whether `X` is a Dask collection, which must not be gathered."""
+    return type(X) is not np.ndarray and "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
+
+
 def _is_mapped(array: Any) -> bool:
     while isinstance(array, np.ndarray | memoryview):
         array = array.base if isinstance(array, np.ndarray) else array.obj
     return isinstance(array, mmap.mmap)
 
 
-def _check_shape(shape: tuple[int, ...], what: str) -> None:
+def check_shape(shape: tuple[int, ...], what: str) -> None:
     if len(shape) != 2:
         hint = f"; for an image or a stack use {what}.reshape(-1, {shape[-1]})" if len(shape) > 2 else ""
         raise ValueError(f"{what} must have rows and columns, but its shape is {shape}{hint}")
@@ -39,16 +44,16 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
     """
     names = None if type(X) is np.ndarray else frame_names(X)
     if names is not None:
-        _check_shape(X.shape, what)
+        check_shape(X.shape, what)
         rows = Rows(frame_columns(X), names)
     elif type(X) is not np.ndarray and _is_sparse(X):
-        _check_shape(X.shape, what)
+        check_shape(X.shape, what)
         rows = Rows(canonical_csr(X))
     else:
         array = real_array(X, what)
         if array.ndim == 1:
             array = array[:, None]
-        _check_shape(array.shape, what)
+        check_shape(array.shape, what)
         rows = Rows(array, None, array.base is not None and _is_mapped(array))
     return rows if sample_weight is None else rows.weighted(open_weights(sample_weight, rows.n))
 
@@ -94,11 +99,23 @@ def open_weights(sample_weight: Any, n: int) -> NDArray[np.float64]:
             f"sample_weight must have one weight for each of {n} rows, not shape {weights.shape}"
         )
     weights = np.require(weights, np.float64, "CA")
-    if not (weights.min() >= 0 and weights.max() < np.inf):
-        row = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
-        raise ValueError(f"sample_weight must be finite and not negative, but row {row} has {weights[row]}")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero")
-    if not 1e-100 < weights.max() < 1e100:
-        raise ValueError(f"the largest sample_weight is {weights.max():g}; rescale it into 1e-100 to 1e100")
+    check_largest_weight(largest_weight(weights))
     return weights
+
+
+def largest_weight(weights: NDArray[np.float64], first_row: int = 0) -> float:
+    """Also refuses any that is negative or not finite."""
+    largest = float(weights.max())
+    if not (weights.min() >= 0 and largest < np.inf):
+        row = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {first_row + row} has {weights[row]}"
+        )
+    return largest
+
+
+def check_largest_weight(largest: float) -> None:
+    if largest == 0:
+        raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero")
+    if not 1e-100 < largest < 1e100:
+        raise ValueError(f"the largest sample_weight is {largest:g}; rescale it into 1e-100 to 1e100")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _input, _kernels
 from .._kernels.rows import Rows
@@ -18,11 +19,11 @@ Watcher = Callable[[float], object] | None
 
 
 class Job:
-    def __init__(self, rows: Rows, options: Options, largest_k: int) -> None:
+    def __init__(self, rows: Rows, options: Options, largest_k: int, space: Space | None = None) -> None:
         self.rows, self.options = rows, options
         self.threads = _input.thread_count(options.n_threads, rows.n * rows.d * largest_k * options.restarts)
-        self.space = COSINE if options.cosine else EUCLIDEAN
-        if options.scale:
+        self.space = space or (COSINE if options.cosine else EUCLIDEAN)
+        if options.scale and space is None:
             self.space = Space(options.cosine, *column_scaling(rows, self.threads))
         self.points = _kernels.kmeans.prepare(self.space.rows(rows), largest_k, self.threads)
 
@@ -69,15 +70,24 @@ class Job:
         if space.scale is not None:
             # The trip to the user's units rounds the centres, and the labels must belong to them as returned.
             centers = space.to_user_units(centers, rows)
-            labels, errors = _kernels.kmeans.assign(
-                space.rows(rows), space.centers(Rows(centers), rows.sparse), self.threads, True
-            )
-            sizes, inertia = np.bincount(labels, minlength=len(centers)), float(errors.sum())
+            labels, sizes, errors = self.measure(centers)
+            inertia = float(errors.sum())
             restarts[restarts.argmin()], history[-1] = inertia, inertia / rows.total_weight
         return KMeansResult(
-            centers, labels, sizes, inertia, errors, rows.total_weight, history, converged, restarts,
-            "cosine" if space.cosine else "euclidean", space.mean, space.scale, rows.names,
+            centers, self.shown_labels(labels, centers), sizes, inertia, errors, rows.total_weight, history,
+            converged, restarts, "cosine" if space.cosine else "euclidean", space.mean, space.scale,
+            rows.names,
         )  # fmt: skip
+
+    def measure(self, centers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """The labels, sizes and costs that belong to centres in the user's units."""
+        mapped = self.space.centers(Rows(centers), self.rows.sparse)
+        labels, errors = _kernels.kmeans.assign(self.space.rows(self.rows), mapped, self.threads, True)
+        return labels, np.bincount(labels, minlength=len(centers)), errors
+
+    def shown_labels(self, labels: NDArray[np.int32], centers: NDArray[Any]) -> Any:
+        """A job whose rows lie elsewhere holds no labels, and makes lazy ones here."""
+        return labels
 
 
 def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:

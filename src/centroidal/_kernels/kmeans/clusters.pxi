@@ -57,6 +57,9 @@ cdef class Clusters:
     cdef void reseed(self, int count) noexcept nogil:
         """Place the first `count` of `empties` on distinct rows, as far as there are any."""
 
+    cdef void settle(self) noexcept nogil:
+        """Make the totals accurate enough to report."""
+
     cdef double cost(self) noexcept nogil:
         cdef double cost = 0
         cdef Py_ssize_t j
@@ -131,6 +134,28 @@ cdef class Clusters:
         else:
             for j in range(self.k):
                 self.move_to_mean(j, 0)
+
+    cdef void permute(self, const int* new_index, double* scratch) noexcept nogil:
+        """Renumber the clusters, just after an assignment. `scratch` has room for the sums and the tallies."""
+        cdef Py_ssize_t j, size = self.width * sizeof(double)
+        memcpy(scratch, self.centers.values, self.k * size)
+        for j in range(self.k):
+            memcpy(self.centers.at(new_index[j]), scratch + j * self.width, size)
+            self.centers.changed(new_index[j])
+        memcpy(scratch, self.sums, self.k * size)
+        for j in range(self.k):
+            memcpy(self.sums + new_index[j] * self.width, scratch + j * self.width, size)
+        memcpy(scratch, self.tallies, self.k * sizeof(Tally))
+        for j in range(self.k):
+            self.tallies[new_index[j]] = (<Tally*>scratch)[j]
+
+    cdef void update(self) noexcept nogil:
+        """Place the centres from the totals alone. Those that find no place are left parked."""
+        self.recenter()
+        cdef int i, empty = self.list_empties()
+        for i in range(empty):
+            self.park(self.empties[i])
+        self.handle_empties(empty)
 
     cdef bint lloyd(self, Stopping stopping) noexcept nogil:
         """Alternate means and assignment, starting and ending with the rows assigned. Returns whether it converged."""

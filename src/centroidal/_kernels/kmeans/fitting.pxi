@@ -13,20 +13,6 @@ cdef struct Plan:
     uint64_t seed
 
 
-cdef struct Ordered:
-    const double* values
-    Py_ssize_t d
-    int index
-
-
-cdef bint comes_before(Ordered a, Ordered b) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(a.d):
-        if a.values[i] != b.values[i]:
-            return a.values[i] < b.values[i]
-    return a.index < b.index
-
-
 @cython.final
 cdef class Runner:
     """Runs restarts one after another, and keeps the best."""
@@ -37,10 +23,8 @@ cdef class Runner:
     cdef Partition part  # where centres are sought: a sample, or the whole
     cdef Seeder seeder
     cdef Search search
+    cdef Descent descent
     cdef Centers given  # or None. The first centres; seeding adds any that are missing.
-    cdef Ordered* order
-    cdef int* new_index
-    cdef double* scratch
 
     cdef Py_ssize_t best  # which restart, or -1
     cdef double cost
@@ -65,10 +49,7 @@ cdef class Runner:
             self.seeder = Seeder(self.part)
         if self.plan.swaps >= 0 and k > 1:
             self.search = Search(self.part, self.seeder)
-        if self.plan.ordered:
-            self.order = <Ordered*>self.arena.empty(k, sizeof(Ordered))
-            self.new_index = <int*>self.arena.empty(k, sizeof(int))
-            self.scratch = <double*>self.arena.empty(k, max(points.width * sizeof(double), sizeof(Tally)))
+        self.descent = Descent(self.whole, plan.ordered)
         self.centers = self.whole.centers if once else Centers(k, points.d, False)
         self.labels = self.whole.label_array if once and points.order == NULL else np.empty(points.n, "i")
         self.sizes = np.empty(k, "q")
@@ -114,48 +95,13 @@ cdef class Runner:
             self.whole.assign()
         for j in range(self.whole.k):
             self.whole.tallies[j].events = 1  # the search did not round its centres
-        cdef bint converged = self.descend()
+        cdef bint converged = self.descent.run(self.plan.stopping)
         costs[restart] = self.whole.cost()
         if self.whole.team.stopped():
             return
         if self.best < 0 or costs[restart] < self.cost or (costs[restart] == self.cost and restart < self.best):
             self.best, self.cost, self.converged = restart, costs[restart], converged
             self.keep()
-
-    cdef bint descend(self) noexcept nogil:
-        """The final Lloyd run. Returns whether it converged."""
-        cdef Stopping stopping = self.plan.stopping
-        cdef int _round
-        self.whole.history.begin()
-        cdef bint converged = self.whole.lloyd(stopping)
-        # Renumbering can change which way ties go, and then the centres have a little further to move.
-        for _round in range(4):
-            if self.whole.team.stopped():
-                return False
-            if self.whole.policy == DROP and self.whole.list_empties():
-                self.whole.handle_empties(self.whole.list_empties())
-                self.whole.assign()
-            stopping.steps = self.plan.stopping.steps - self.whole.history.count if _round < 3 else 0
-            if not (self.plan.ordered and self.put_in_order() and self.whole.assign() and stopping.steps):
-                break
-            converged = self.whole.lloyd(stopping)
-        self.whole.recount(-1 if self.whole.points.n * self.whole.width < 4096 else FINAL_CHURN_LIMIT)
-        self.whole.history.end(self.whole.cost())
-        return converged
-
-    cdef bint put_in_order(self) noexcept nogil:
-        """Number the clusters in lexicographic order of their centres. Returns whether that changed anything."""
-        cdef int j
-        cdef bint changed = False
-        for j in range(self.whole.k):
-            self.order[j] = Ordered(self.whole.centers.at(j), self.whole.d, j)
-        sort(self.order, self.order + self.whole.k, comes_before)
-        for j in range(self.whole.k):
-            self.new_index[self.order[j].index] = j
-            changed |= self.order[j].index != j
-        if changed:
-            self.whole.permute(self.new_index, self.scratch)
-        return changed
 
     cdef void keep(self) noexcept nogil:
         cdef Py_ssize_t j, row

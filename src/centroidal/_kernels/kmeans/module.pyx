@@ -33,6 +33,7 @@ include "history.pxi"
 include "clusters.pxi"
 include "partition.pxi"
 include "reseeding.pxi"
+include "descent.pxi"
 
 # Better optima
 include "seeding.pxi"

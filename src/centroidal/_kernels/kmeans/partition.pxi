@@ -94,6 +94,9 @@ cdef class Partition(Clusters):
         if needed and not self.team.stopped():
             self.run_pass(True)
 
+    cdef void settle(self) noexcept nogil:
+        self.recount(-1 if self.points.n * self.width < 4096 else FINAL_CHURN_LIMIT)
+
     cdef Py_ssize_t run_pass(self, bint recounting) noexcept nogil:
         cdef Py_ssize_t block, moved = 0
         self.recounting = recounting
@@ -207,18 +210,8 @@ cdef class Partition(Clusters):
                 memset(sums, 0, self.width * sizeof(double))
 
     cdef void permute(self, const int* new_index, double* scratch) noexcept nogil:
-        """Renumber the clusters, just after an assignment. `scratch` has room for the sums and the tallies."""
-        cdef Py_ssize_t j, row, size = self.width * sizeof(double)
-        memcpy(scratch, self.centers.values, self.k * size)
-        for j in range(self.k):
-            memcpy(self.centers.at(new_index[j]), scratch + j * self.width, size)
-            self.centers.changed(new_index[j])
-        memcpy(scratch, self.sums, self.k * size)
-        for j in range(self.k):
-            memcpy(self.sums + new_index[j] * self.width, scratch + j * self.width, size)
-        memcpy(scratch, self.tallies, self.k * sizeof(Tally))
-        for j in range(self.k):
-            self.tallies[new_index[j]] = (<Tally*>scratch)[j]
+        cdef Py_ssize_t row
+        Clusters.permute(self, new_index, scratch)
         for row in range(self.points.n):
             self.labels[row] = new_index[self.labels[row]]
         self.finder.renumber(new_index)

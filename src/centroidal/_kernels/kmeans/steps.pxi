@@ -47,16 +47,12 @@ def update(Rows rows, labels, Py_ssize_t k, Policy policy, uint64_t seed, thread
     cdef Partition partition = Partition(plain_points(rows, Team(threads)), k, threads, False)
     partition.labels, partition.policy, partition.random = <int*>address(labels), policy, seed
     partition.single = rows.single
-    cdef int i, empty
+    cdef int i
     with nogil:
         partition.recount(-1)
         if not partition.cost() < LARGEST_VALUE * LARGEST_VALUE:
             with gil:
                 refuse_unusable(rows)
-        partition.recenter()
-        empty = partition.list_empties()
-        for i in range(empty):
-            partition.park(partition.empties[i])
-        partition.handle_empties(empty)
+        partition.update()
     finish(partition.team, rows)
     return partition.centers.to_array(rows.single), [not partition.is_parked(i) for i in range(k)]
