@@ -37,6 +37,7 @@ HARD = {
     "one-hot": lambda n, d: np.eye(d)[np.arange(n) % 30] * 0.3,
     "float32 offset": lambda n, d: (noise(n, d) * np.linspace(1, 9, d) + 1e4).astype("f4"),
     "float32 graded": lambda n, d: with_spectrum(n, d, np.logspace(0, -5, 24)).astype("f4"),
+    "float32 flat": lambda n, d: noise(n, d).astype("f4"),
     "float32 tiny": lambda n, d: (noise(n, d) * 1e-25).astype("f4"),
     "float32 huge": lambda n, d: (noise(n, d) * 1e25).astype("f4"),
 }

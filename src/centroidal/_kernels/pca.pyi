@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from .rows import Rows
 
 _Array: TypeAlias = NDArray[np.float64]
+_Mapping: TypeAlias = tuple[_Array | None, _Array | None, _Array | None]
 
 def read_window(rows: Rows, first: int, count: int, column: int, width: int) -> _Array: ...
 def typical_row(rows: Rows) -> _Array: ...
@@ -17,11 +18,11 @@ def refuse(rows: Rows) -> NoReturn: ...
 def sparse_scatter(rows: Rows, shift: _Array | None, threads: int) -> _Array: ...
 def project(
     rows: Rows,
-    shift: _Array | None,
+    mapping: _Mapping | None,
     matrix: _Array,
-    offset: _Array | None,
     out: NDArray[np.floating[Any]],
     threads: int,
+    added: _Array | None = None,
     single: bool = False,
     first: int = 0,
     densify: bool = False,
@@ -29,13 +30,12 @@ def project(
 def residuals(rows: Rows, shift: _Array, matrix: _Array, back: _Array, threads: int) -> _Array: ...
 def combine(
     rows: Rows,
-    shift: _Array | None,
+    mapping: _Mapping | None,
     threads: int,
     given: _Array | None = None,
     matrix: _Array | None = None,
-    offset: _Array | None = None,
     single: bool = False,
-) -> tuple[_Array, _Array]: ...
+) -> _Array: ...
 
 class Tridiagonal:
     def __init__(self, matrix: _Array, threads: int) -> None: ...

@@ -1,6 +1,6 @@
 """Operations on the centred, scaled and weighted rows, which are never formed."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,52 +9,45 @@ from .. import _kernels
 from .._kernels.rows import Rows
 from .._scaling import Array, Moments
 
+# A mean within five deviations of zero can be taken out by algebra, which saves a copy of every block.
+NEAR = 25
 
-@dataclass
-class Centring:
-    """The mapping ``(x - shift - offset) · gain``.
 
-    Kernels subtract `shift` from stored values and `offset` is applied by algebra. That cancels little: a
-    column can lie far from zero, relative to its spread, only if it is stored in every row.
+class Centring(NamedTuple):
+    """The mapping ``(x - shift - offset) · gain``. A stands for the mapped rows times their weights' roots.
+
+    Kernels subtract `shift` from stored values, and take `offset` out by algebra. That cancels little: a
+    sparse column can lie far from zero, relative to its spread, only if it is stored in every row.
     """
 
-    shift: Array
+    shift: Array | None
     offset: Array
-    gain: Array
+    gain: Array | None
 
     @classmethod
-    def of(cls, moments: Moments, full: NDArray[np.bool_], scale: bool) -> "Centring":
-        shift = np.where(full, moments.mean, 0.0)
-        gain = 1 / moments.scale if scale else np.ones(len(shift))
+    def of(cls, moments: Moments, full: NDArray[np.bool_] | bool, scale: bool) -> "Centring":
+        mean, gain = moments.mean, 1 / moments.scale if scale else None
+        far = full & (abs(mean) > np.sqrt(moments.squares * (NEAR / (moments.weight or 1.0))))
+        if not far.any():
+            return cls(None, mean, gain)
+        shift = np.where(far, mean, 0.0)
         return cls(shift, (moments.shift - shift) + moments.offset, gain)
 
-    def _fold(self, vectors: Array) -> tuple[Array, Array]:
-        matrix = vectors * self.gain
-        return matrix.T, -np.einsum("ij,j->i", matrix, self.offset)
-
-    def _unfold(self, combinations: Array, sums: Array) -> Array:
-        for combination, total in zip(combinations, sums, strict=True):
-            combination -= total * self.offset
-        combinations *= self.gain
-        return combinations
-
     def times_scatter(self, rows: Rows, vectors: Array, single: bool, threads: int) -> Array:
-        """Each vector times the scatter matrix, in one pass. The results for blocks of rows add up."""
-        matrix, offset = self._fold(vectors)
-        return self._unfold(*_kernels.pca.combine(rows, self.shift, threads, None, matrix, offset, single))
+        """``vectors @ A.T @ A``, in one pass. The results for blocks of rows add up."""
+        return _kernels.pca.combine(rows, self, threads, matrix=vectors.T, single=single)
 
-    def combinations(self, rows: Rows, vectors: Array, single: bool, threads: int) -> Array:
-        """``vectors @ A``, where A holds the mapped rows times the roots of their weights."""
+    def combinations(self, rows: Rows, vectors: Array, threads: int) -> Array:
+        """``vectors @ A``."""
         given = np.ascontiguousarray(vectors.T)
         if rows.weight_array is not None:
             given = given / np.sqrt(np.where(rows.weight_array > 0, rows.weight_array, np.inf))[:, None]
-        return self._unfold(*_kernels.pca.combine(rows, self.shift, threads, given, single=single))
+        return _kernels.pca.combine(rows, self, threads, given)
 
-    def scores(self, rows: Rows, vectors: Array, single: bool, threads: int) -> Array:
+    def scores(self, rows: Rows, vectors: Array, threads: int) -> Array:
         """``vectors @ A.T``."""
-        matrix, offset = self._fold(vectors)
         scores = np.empty((rows.n, len(vectors)))
-        _kernels.pca.project(rows, self.shift, matrix, offset, scores, threads, single)
+        _kernels.pca.project(rows, self, vectors.T, scores, threads)
         if rows.weight_array is not None:
             scores *= np.sqrt(rows.weight_array)[:, None]
         return np.ascontiguousarray(scores.T)
@@ -63,9 +56,11 @@ class Centring:
         """A rectangle of A."""
         values = _kernels.pca.read_window(rows, first, count, column, width)
         columns = slice(column, column + width)
-        values -= self.shift[columns]
+        if self.shift is not None:
+            values -= self.shift[columns]
         values -= self.offset[columns]
-        values *= self.gain[columns]
+        if self.gain is not None:
+            values *= self.gain[columns]
         if rows.weight_array is not None:
             values *= np.sqrt(rows.weight_array[first : first + count])[:, None]
         return values

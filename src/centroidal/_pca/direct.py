@@ -1,13 +1,15 @@
 """The spectrum of a scatter matrix, if its rounding errors allow, or of a triangular factor."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._scaling import Array
 from . import lapack
-from .eigen import leading_pairs
-from .matrices import EPSILON
+from .eigen import eigen_cost, leading_pairs
+from .krylov import LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
+from .matrices import EPSILON, multiply
 from .request import Goal
 from .summaries import square_root
 
@@ -47,10 +49,23 @@ def _errors(spectrum: Spectrum, sizes: Array, noise: float) -> Array:
     return crowded
 
 
+def _leading(matrix: Array, goal: Goal, threads: int) -> Spectrum:
+    """A few pairs of a large matrix are quicker to iterate for than to reduce it for."""
+    size = len(matrix)
+    if size > LEAST_SIZE:
+        operator = Operator(
+            lambda vectors: multiply(matrix, vectors.T, threads).T.copy(), size, 2.5 * size**2
+        )
+        if budget := operator.budget(goal, eigen_cost(size, goal.most)):
+            with contextlib.suppress(OverBudget, Imprecise):
+                return Spectrum(*krylov_pairs(operator, goal, 0, threads, budget, deflate=False))
+    return Spectrum(*leading_pairs(matrix, goal, threads))
+
+
 def _varying_spectrum(
     matrix: Array, sizes: Array, noise: float, rank: int, goal: Goal, threads: int
 ) -> Spectrum | None:
-    spectrum = Spectrum(*leading_pairs(matrix, goal, threads))
+    spectrum = _leading(matrix, goal, threads)
     values = spectrum.values
     values[rank:] = 0
     allowed = goal.tolerance * values[:rank]

@@ -14,6 +14,11 @@ SMALL = 24
 LEAST_GAP = 1e-12
 
 
+def eigen_cost(size: int, count: int) -> float:
+    """In float64 multiplications at the tiles' speed. A large matrix is read from memory at every step."""
+    return min(1.2 + size / 3000, 3) * size**3 + (2.5 * size + 600) * size * count + 4e6
+
+
 def leading_pairs(matrix: Array, goal: Goal, threads: int) -> tuple[Array, Array]:
     """Eigenvalues, largest first, and eigenvectors as rows. Errors are a few ulps of the largest value."""
     size = len(matrix)

@@ -4,24 +4,33 @@ Vectors are rows. The basis is kept fully orthogonal, and a pair is accepted by 
 error of its eigenvalue.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from .. import _kernels
+from .._kernels.rows import Rows
 from .._scaling import Array
 from . import lapack
-from .eigen import leading_pairs
+from .eigen import eigen_cost, leading_pairs
 from .matrices import EPSILON, mix_in_place, multiply, orthonormalize
 from .request import Goal
 
 # One vector of doubles on the widest CPUs. Larger blocks need more products in all.
 BLOCK = 8
+# What a step costs in Python, in the unit of Operator.cost.
+STEP_COST = 1.5e7
 # Below this share of the largest eigenvalue, that one's rounding errors get in the way.
 RESOLVED = 1e-5
 # Basis values that may be held beyond those of the answer itself.
 SPARE_VALUES = 2**23
 MOST_RESTARTS = 2000
+# Smaller problems are always solved directly.
+LEAST_SIZE = 200
+# A residual bounds an eigenvalue's error. The vectors want a smaller one than float32's tolerance.
+LARGEST_RESIDUAL = 3e-5
 
 
 @dataclass
@@ -33,9 +42,28 @@ class Operator:
     cost: float  # of one vector's product, in multiplications at the tiles' speed
     block: int = BLOCK
 
+    def search_cost(self, vectors: float) -> float:
+        vectors = min(vectors, self.size)
+        return 1.25 * vectors * (self.cost + 2.5 * vectors * self.size + STEP_COST / self.block)
+
+    def budget(self, goal: Goal, rival: float) -> float:
+        """What to risk before turning to a direct method that costs `rival`. Zero if that is better at once.
+
+        A flat spectrum needs several times the vectors of a falling one, and only trying tells them apart.
+        """
+        wanted = goal.most if goal.fraction is None else self.size / 20
+        flat = (4 * wanted + 100 + 20 * self.block) * math.log(goal.tolerance) / math.log(1e-8)
+        if self.search_cost(flat) < rival:
+            return 2 * rival
+        return rival / 3 if self.search_cost(2 * wanted + 4 * self.block) < rival / 3 else 0.0
+
 
 class OverBudget(Exception):
     """A direct route would have finished by now."""
+
+
+class Imprecise(Exception):
+    """The operator's rounding errors hide some of the wanted values."""
 
 
 class _Lanczos:
@@ -67,7 +95,9 @@ class _Lanczos:
         if len(basis) == 0:
             return vectors, np.zeros((0, len(vectors)))
         coefficients = multiply(basis, vectors.T, self.threads)
-        vectors -= combine_rows(coefficients, basis, self.threads)
+        vectors -= _kernels.pca.combine(
+            Rows(basis), None, self.threads if basis.size > 3e4 else 1, coefficients
+        )
         return vectors, coefficients
 
     def _directions(self, vectors: Array, noise: float) -> tuple[Array, bool]:
@@ -108,7 +138,7 @@ class _Lanczos:
         self.projected[:length, length - room : length] = coefficients[self.start :]
         self.projected[length - room : length, :length] = coefficients[self.start :].T
         self.remainder = product
-        self.work += room * (self.operator.cost + 4 * self.end * self.operator.size) + 2e6
+        self.work += room * (self.operator.cost + 5 * self.end * self.operator.size) + STEP_COST
 
     def ritz(self, goal: Goal) -> tuple[Array, Array, Array]:
         """The best pairs within the basis, as values and coefficients, and their residuals."""
@@ -129,10 +159,6 @@ class _Lanczos:
         self.projected[:keep, :keep] = np.diag(values)
 
 
-def combine_rows(coefficients: Array, vectors: Array, threads: int) -> Array:
-    return coefficients.T @ vectors
-
-
 def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[Array, bool]:
     """Leave the leading pairs at the head of the basis. Returns their values, and whether more are wanted.
 
@@ -147,8 +173,11 @@ def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[A
         run.reserve(min(space, wanted + spare))
         run.step()
         full = run.length + block > len(run.projected) < space
-        check_cost = run.length**3 + 1e4 * run.length * wanted / 8
-        if not (full or run.length == space or (run.length > wanted and run.work - checked > 2 * check_cost)):
+        if not (
+            full
+            or run.length == space
+            or (run.length > wanted and run.work - checked > 3 * eigen_cost(run.length, wanted))
+        ):
             continue
         checked = run.work
         values, _, residuals = run.ritz(goal)
@@ -157,7 +186,7 @@ def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[A
         nothing_left = values[0] <= floor
         partial = clear < len(values) and not nothing_left
         # A vector that will be locked out must leave no trace of its eigenvalue behind.
-        allowed = 0 * values + 64 * EPSILON * values[0] if partial else goal.tolerance * values
+        allowed = 64 * EPSILON * values[0] if partial else goal.tolerance * values
         settled = (residuals <= allowed + floor)[: clear if partial else None].all()
         if settled and (partial or count <= len(values) or run.length == space):
             run.restart(clear if partial else len(values))
@@ -185,27 +214,28 @@ def krylov_pairs(
 ) -> tuple[Array, Array]:
     """Eigenvalues, largest first, and eigenvectors. Raises OverBudget after `budget` multiplications.
 
-    It does so too if some values are overshadowed and `deflate` is off.
+    Values far below the largest are found with the larger ones locked out. That takes an operator which
+    multiplies by unsquared float64 data; for any other, turn `deflate` off and expect Imprecise.
     """
     rng = np.random.default_rng(seed)
     found, locked, block = np.empty(0), np.empty((0, operator.size)), operator.block
     # The operator is scaled to trace 1, which keeps the squares of residuals in range.
-    unit = goal.total or 1.0
+    unit, tolerance = goal.total or 1.0, min(goal.tolerance, LARGEST_RESIDUAL)
     scaled = Operator(lambda vectors: operator.apply(vectors) / unit, operator.size, operator.cost)
     with lapack.one_thread:
         while True:
             fraction = None if goal.fraction is None else goal.fraction - float(found.sum())
-            rest = Goal(goal.most - len(found), fraction, goal.total / unit, goal.tolerance)
+            rest = Goal(goal.most - len(found), fraction, goal.total / unit, tolerance)
             run = _Lanczos(scaled, locked, min(block, operator.size - len(found)), rng, threads)
             floor = (16 * EPSILON) ** 2 * float(found[0]) if len(found) else 0.0
             values, partial = _converge(run, rest, floor, budget)
             budget -= run.work
             if partial and not deflate:
-                raise OverBudget
+                raise Imprecise
             if (
                 values[0] > floor
                 and block < rest.most
-                and _may_hide_repeats(values, block, goal.tolerance, not partial)
+                and _may_hide_repeats(values, block, tolerance, not partial)
             ):
                 block *= 2
                 continue

@@ -1,5 +1,6 @@
 """Products and orthonormal bases of float64 matrices, on the pool."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def spans(length: int, size: int) -> list[tuple[int, int]]:
 
 def multiply(left: Array, right: Array, threads: int) -> Array:
     out = np.empty((len(left), right.shape[1]))
-    _kernels.pca.project(Rows(left), None, right, None, out, threads if left.size * out.shape[1] > 2e5 else 1)
+    _kernels.pca.project(Rows(left), None, right, out, threads if left.size * out.shape[1] > 2e5 else 1)
     return out
 
 
@@ -43,21 +44,22 @@ def mix_in_place(weights: Array, vectors: Array, threads: int) -> None:
 def orthonormalize(vectors: Array, threads: int, tolerance: float = 1e-13) -> None:
     """Gram-Schmidt on independent rows of about unit length, in place, by repeated Cholesky QR."""
     count = len(vectors)
-    for _ in range(4):
+    for _ in range(8):
         products = gram(vectors, threads)
         products.flat[:: count + 1] -= 1
-        error = max(products.max(), -products.min())
-        if error < tolerance:
+        if max(products.max(), -products.min()) < tolerance:
             return
-        if error * count < 1e-7:
-            # (I + E) = L·Lᵀ has L⁻¹ = I - (the lower triangle of E, with half its diagonal), up to E².
-            products.flat[:: count + 1] /= 2
-            mix_in_place(np.eye(count) - np.tril(products), vectors, threads)
-            return
-        products.flat[:: count + 1] += 1 + (count * 16 * EPSILON if error > 0.1 else 0)
-        lower = lapack.call(count**3 / 3, np.linalg.cholesky, products)
-        mix_in_place(lapack.call(count**3, np.linalg.inv, lower), vectors, threads)
-        if error * count < 0.5 and tolerance > 0:
+        error = math.sqrt(np.einsum("ij,ij", products, products))
+        if error < 0.05:
+            # I + E = L·Lᵀ has L⁻¹ = I - (the lower triangle of E, with half its diagonal), up to E².
+            inverse = -np.tril(products)
+            inverse.flat[:: count + 1] = 1 + inverse.diagonal() / 2
+        else:
+            products.flat[:: count + 1] += 1 + 16 * count * EPSILON
+            lower = lapack.call(count**3, np.linalg.cholesky, products)
+            inverse = lapack.call(3 * count**3, np.linalg.inv, lower)
+        mix_in_place(inverse, vectors, threads)
+        if error < 1e-8:
             return
 
 

@@ -9,6 +9,7 @@ from .. import _kernels
 from .._input import thread_count
 from .._kernels.rows import Rows
 from .._scaling import Array
+from .centring import NEAR
 from .matrices import SLAB, gram, multiply, spans
 
 if TYPE_CHECKING:
@@ -33,32 +34,47 @@ def _suits_single(model: "PCAResult", rows: Rows) -> bool:
 
 
 def _project(
-    rows: Rows, shift: Array | None, matrix: Array, offset: Array | None, single: bool, threads: int
+    rows: Rows,
+    mapping: tuple[Array | None, Array | None, Array | None],
+    matrix: Array,
+    added: Array | None,
+    single: bool,
+    threads: int,
 ) -> NDArray[np.floating[Any]]:
     out = np.empty((rows.n, matrix.shape[1]), rows.dtype)
-    if not _kernels.pca.project(rows, shift, matrix, offset, out, threads, single):
-        _kernels.pca.project(rows, shift, matrix, offset, out, threads)
+    if not _kernels.pca.project(rows, mapping, matrix, out, threads, added, single):
+        _kernels.pca.project(rows, mapping, matrix, out, threads, added)
     return out
+
+
+def _vectors(model: "PCAResult") -> tuple[Array, Array, Array]:
+    """The mean, scale and components as the kernels read them, whatever users have put in the fields."""
+    mean, scale = np.ascontiguousarray(model.mean, np.float64), np.ascontiguousarray(model.scale, np.float64)
+    components = np.asarray(model.components, np.float64)
+    if not mean.shape == scale.shape == components.shape[1:]:
+        raise ValueError("the model's mean, scale and components differ in width")
+    return mean, scale, components
 
 
 def transform_rows(model: "PCAResult", rows: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
     """The scores of open rows that have the model's width."""
-    matrix = model.components / model.scale
+    mean, scale, matrix = _vectors(model)
     if model.whitening is not None:
-        matrix *= model.whitening[:, None]
-    shift, offset = (None, -np.einsum("ij,j->i", matrix, model.mean)) if rows.sparse else (model.mean, None)
-    return _project(
-        rows, shift, matrix.T, offset, _suits_single(model, rows), _threads(model, rows, n_threads)
-    )
+        matrix = matrix * model.whitening[:, None]
+    gain = 1 / scale
+    # Near the origin the mean can come out afterwards, and the tiles read the input where it lies.
+    near = rows.n > 256 and abs(mean * gain).max() <= (NEAR * model.explained_variance[-1]) ** 0.5
+    mapping = (None, mean, gain) if near or rows.sparse else (mean, None, gain)
+    single = _suits_single(model, rows)
+    return _project(rows, mapping, matrix.T, None, single, _threads(model, rows, n_threads))
 
 
 def restore_rows(model: "PCAResult", scores: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
     """The rows, in the user's units, that open scores stand for."""
-    matrix = model.components * model.scale
-    if model.whitening is not None:
-        matrix *= np.sqrt(model.explained_variance)[:, None]
+    mean, scale, components = _vectors(model)
+    mapping = None, None, None if model.whitening is None else np.sqrt(model.explained_variance, dtype=float)
     single = _suits_single(model, scores)
-    return _project(scores, None, matrix, model.mean, single, _threads(model, scores, n_threads))
+    return _project(scores, mapping, components * scale, mean, single, _threads(model, scores, n_threads))
 
 
 def _sparse_errors(rows: Rows, mean: Array, forward: Array, back: Array, threads: int) -> Array:
@@ -69,7 +85,7 @@ def _sparse_errors(rows: Rows, mean: Array, forward: Array, back: Array, threads
     overlaps, errors = gram(back, threads), np.empty(rows.n)
     for first, count in spans(rows.n, max(4 * SLAB // (2 * r + 1 + rows.source.nnz // rows.n), 1)):
         found = np.empty((count, 2 * r + 1))
-        _kernels.pca.project(rows, None, both, offset, found, threads, False, first)
+        _kernels.pca.project(rows, None, both, found, threads, offset, first=first)
         block, scores = rows.source[first : first + count].astype(np.float64), found[:, :r]
         size = np.asarray(block.multiply(block).sum(axis=1)).ravel()
         change = np.einsum("ij,ij->i", multiply(scores, overlaps, threads) - 2 * found[:, r:-1], scores)
@@ -84,10 +100,11 @@ def _sparse_errors(rows: Rows, mean: Array, forward: Array, back: Array, threads
 
 def reconstruction_errors(model: "PCAResult", rows: Rows, n_threads: int | None = None) -> Array:
     """The squared distance from each open row to its reconstruction, in the user's units."""
-    forward, back = model.components / model.scale, model.components * model.scale
+    mean, scale, components = _vectors(model)
+    forward, back = components / scale, components * scale
     if model.whitening is not None:
         forward[model.whitening == 0] = 0
     threads = _threads(model, rows, n_threads)
     if rows.sparse and rows.source.nnz * 10 < rows.n * rows.d:
-        return _sparse_errors(rows, model.mean, forward, back, threads)
-    return _kernels.pca.residuals(rows, model.mean, forward.T, back, threads)
+        return _sparse_errors(rows, mean, forward, back, threads)
+    return _kernels.pca.residuals(rows, mean, forward.T, back, threads)

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from .._scaling import Moments
+from .._scaling import Array, Moments
 from .centring import Centring
 from .direct import Spectrum, factor_spectrum, scatter_spectrum
-from .krylov import BLOCK, Operator, OverBudget, krylov_pairs
+from .eigen import eigen_cost
+from .krylov import BLOCK, LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
 from .request import Goal, Request
 from .source import LocalSource, Source
 from .summaries import Factor, Scatter
@@ -72,63 +73,88 @@ def _wide(source: LocalSource, request: Request) -> tuple[Spectrum, Moments, Goa
     return to_components(source.rows, centring, spectrum, request.seed, request.threads), moments, goal
 
 
-def _product_cost(source: Source) -> float:
-    """Of one vector and the scatter matrix. A stored entry costs more than its multiplications."""
-    dense = source.entries == source.n * source.d
-    return (
-        3.0 * source.entries * (0.6 if source.single else 1)
-        if dense
-        else 12.0 * source.entries + 60 * source.d
-    )
-
-
-def _krylov(source: Source, request: Request, budget: float) -> tuple[Spectrum, Moments, Goal]:
-    moments, full = source.survey()
-    centring, goal = Centring.of(moments, full, request.scale), goal_for(moments, request, source.single)
-    # A residual bounds the eigenvalue's error. For the vectors' sake, float32 data gets a tighter one.
-    tight = Goal(goal.most, goal.fraction, goal.total, min(goal.tolerance, 1e-5))
-    cost, threads = _product_cost(source), request.threads
-    if isinstance(source, LocalSource) and source.rows.sparse and 2 * source.n < source.d:
-        # On the rows' side the basis is shorter.
-        rows = source.rows
-        operator = Operator(
-            lambda left: centring.scores(
-                rows, centring.combinations(rows, left, False, threads), False, threads
-            ),
-            source.n,
-            cost,
-        )
-        left = Spectrum(*krylov_pairs(operator, tight, request.seed, threads, budget))
-        return to_components(rows, centring, left, request.seed, threads), moments, goal
-    operator = Operator(lambda vectors: source.times_scatter(centring, vectors, False), source.d, cost)
-    return Spectrum(*krylov_pairs(operator, tight, request.seed, threads, budget)), moments, goal
-
-
 def _direct_cost(source: Source, side: int, request: Request) -> float:
     """Infinite if the square matrix would not fit in memory, unless the result is as large itself."""
-    if SQUARE_COPIES * 8 * side**2 > ALLOWANCE + source.nbytes and (
-        request.fraction or request.most < side / 4
-    ):
+    few = request.fraction is not None or request.most < side / 4
+    if few and SQUARE_COPIES * 8 * side**2 > ALLOWANCE + source.nbytes:
         return math.inf
-    forming = source.n * source.d * side / (4 if source.single else 2)
+    forming = source.n * source.d * (side / (4 if source.single else 2) + (0 if side == source.d else 100))
     if side == source.d and source.entries * 10 < source.n * source.d:
         forming = 25.0 * source.entries**2 / source.n
-    return forming + side**3
+    wanted = request.most if request.fraction is None else side // 4
+    return forming + min(eigen_cost(side, wanted), 4.0 * side**2 * (4 * wanted + 260))
 
 
-def _krylov_cost(source: Source, side: int, request: Request) -> float:
-    vectors = 3 * (side // 10 if request.fraction else request.most) + 12 * BLOCK
-    return vectors * (_product_cost(source) + 2 * vectors * side + 2e6 / BLOCK) + 4 * vectors**3
+class _Iteration:
+    """The Krylov route. Nothing is read until it runs, so asking for its cost is free."""
+
+    def __init__(self, source: Source, request: Request, single: bool) -> None:
+        self.source, self.request, self.single = source, request, single
+        sparse = source.entries < source.n * source.d
+        cost = 20.0 * source.entries + 30 * source.d if sparse else (2.2 if single else 4.5) * source.entries
+        self.rows = source.rows if isinstance(source, LocalSource) else None
+        if self.rows is not None and self.rows.sparse and 2 * source.n < source.d:
+            # On the rows' side the basis is shorter.
+            self.operator = Operator(self._times_gram, source.n, cost)
+        else:
+            self.operator = Operator(self._times_scatter, source.d, cost, 2 * BLOCK if single else BLOCK)
+
+    def _times_scatter(self, vectors: Array) -> Array:
+        return self.source.times_scatter(self.centring, vectors, self.single)
+
+    def _times_gram(self, vectors: Array) -> Array:
+        assert self.rows is not None
+        rows, threads = self.rows, self.request.threads
+        return self.centring.scores(rows, self.centring.combinations(rows, vectors, threads), threads)
+
+    def run(self, budget: float) -> tuple[Spectrum, Moments, Goal]:
+        source, request = self.source, self.request
+        moments, full = source.survey()
+        self.centring, goal = (
+            Centring.of(moments, full, request.scale),
+            goal_for(moments, request, source.single),
+        )
+        if self.single and not suits_single(moments):
+            raise Imprecise
+        pairs = krylov_pairs(self.operator, goal, request.seed, request.threads, budget, not self.single)
+        spectrum = Spectrum(*pairs)
+        if self.single:
+            # Rounding a vector to float32 moves its product by about this much along a leading component.
+            error = 2e-7 * (spectrum.values * abs(spectrum.vectors).max(axis=1)).max()
+            if not error <= goal.tolerance * spectrum.values[-1]:
+                raise Imprecise
+        if self.rows is not None and self.operator.size != source.d:
+            spectrum = to_components(self.rows, self.centring, spectrum, request.seed, request.threads)
+        return spectrum, moments, goal
+
+
+def suits_single(moments: Moments) -> bool:
+    """Whether the columns' spreads and the weights keep float32 products far from overflow and underflow."""
+    variances = moments.squares[moments.squares > 0] / moments.weight
+    sizes = np.r_[variances, moments.weight / moments.count]
+    return bool(sizes.min() > 1e-12 and sizes.max() < 1e12)
+
+
+def _iterate(source: Source, request: Request, rival: float) -> tuple[Spectrum, Moments, Goal] | None:
+    dense = source.entries == source.n * source.d
+    for single in [True, False] if source.single and dense else [False]:
+        iteration = _Iteration(source, request, single)
+        try:
+            if budget := iteration.operator.budget(request.goal(1.0, source.single), rival):
+                return iteration.run(budget)
+        except Imprecise:
+            continue
+        except OverBudget:
+            pass
+        break
+    return None
 
 
 def find_spectrum(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
     wide = isinstance(source, LocalSource) and source.n < source.d
     side = source.n if wide else source.d
-    if request.solver == "auto" and side > 200:
-        budget = _direct_cost(source, side, request)
-        if _krylov_cost(source, side, request) < budget:
-            try:
-                return _krylov(source, request, budget)
-            except OverBudget:
-                pass
+    if request.solver == "auto" and side > LEAST_SIZE:
+        found = _iterate(source, request, _direct_cost(source, side, request))
+        if found:
+            return found
     return _wide(source, request) if wide and isinstance(source, LocalSource) else _tall(source, request)

@@ -140,7 +140,7 @@ def square_root(matrix: Array, sizes: Array, threads: int) -> Array:
 def householder_factor(rows: Rows, threads: int) -> Factor:
     """Blocked QR of the centred rows."""
     moments = column_moments(rows, threads)
-    centring = Centring.of(moments, np.ones(rows.d, bool), False)
+    centring = Centring.of(moments, True, False)
     factor = np.empty((0, rows.d))
     for first, count in spans(rows.n, max(2 * rows.d, 2**16 // rows.d)):
         factor = triangle(np.vstack([factor, centring.window(rows, first, count, 0, rows.d)]))
@@ -156,12 +156,11 @@ def rotated_factor(rows: Rows, first_pass: Scatter, threads: int) -> Factor:
     moments = first_pass.moments
     _, basis, lengths = correlation_pairs(first_pass.matrix, first_pass.sizes, threads)
     rotation = (basis / np.where(lengths > 0, lengths, np.inf)).T
-    # A sparse projection could not subtract the mean before it multiplies.
-    centring = Centring.of(moments, np.ones(rows.d, bool), False)
+    mapping = moments.mean, None, None
     matrix, sums = np.zeros((rows.d, rows.d)), np.zeros(rows.d)
     for first, count in spans(rows.n, max(rows.d, SLAB // rows.d)):
         rotated = np.empty((count, rows.d))
-        _kernels.pca.project(rows, centring.shift, rotation, None, rotated, threads, False, first, True)
+        _kernels.pca.project(rows, mapping, rotation, rotated, threads, first=first, densify=True)
         block = Rows(rotated)
         if rows.weight_array is not None:
             block = block.weighted(rows.weight_array[first : first + count])

@@ -8,7 +8,7 @@ from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import Centring
 from .direct import Spectrum, factor_spectrum, scatter_spectrum
-from .matrices import EPSILON, SLAB, orthonormalize, spans, triangle
+from .matrices import EPSILON, SLAB, multiply, orthonormalize, spans, triangle
 from .request import Goal
 from .summaries import products
 
@@ -33,7 +33,9 @@ def _gram_spectrum(rows: Rows, centring: Centring, goal: Goal, single: bool, thr
 
 def row_spectrum(rows: Rows, centring: Centring, goal: Goal, householder: bool, threads: int) -> Spectrum:
     """The spectrum of the Gram matrix of the rows."""
-    for single in [] if householder else [True, False] if rows.single else [False]:
+    # The last values of a whole spectrum are seldom large enough for float32.
+    hopeful = rows.single and (goal.most < rows.n or goal.fraction is not None)
+    for single in [] if householder else [True, False] if hopeful else [False]:
         if spectrum := _gram_spectrum(rows, centring, goal, single, threads):
             return spectrum
     factor = np.empty((0, rows.n))
@@ -50,10 +52,13 @@ def to_components(rows: Rows, centring: Centring, spectrum: Spectrum, seed: int,
     for first, count in spans(real, max(8, 2**22 // rows.d // 8 * 8)):
         group = slice(first, first + count)
         left = spectrum.vectors[group] / np.sqrt(values[group])[:, None]
-        vectors[group] = centring.combinations(rows, left, False, threads)
+        vectors[group] = centring.combinations(rows, left, threads)
     if real < len(values):
         # Where the singular value is zero, any direction outside the others will do.
         np.random.default_rng(seed).standard_normal(out=vectors[real:])
-        vectors[real:] /= rows.d**0.5
+        spare = vectors[real:]
+        if real:
+            spare -= multiply(multiply(vectors[:real], spare.T, threads).T, vectors[:real], threads)
+        spare /= np.sqrt(np.einsum("ij,ij->i", spare, spare))[:, None]
     orthonormalize(vectors, threads)
     return Spectrum(values, vectors, spectrum.rest)

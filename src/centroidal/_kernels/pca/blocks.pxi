@@ -1,7 +1,9 @@
-# Scores (x - shift) · M for a block of rows: the first stage of every product with a thin matrix.
+# Scores of a block of rows: the first stage of every product with a thin matrix M.
+#
+# A mapping (shift, offset, gain) stands for (x - shift - offset) · gain, and any part of it may be None.
+# Only the shift is applied to the rows. The rest is folded into M and a constant row, `base`.
 
 cdef enum:
-    CHUNK = 256  # columns of a block that are centred and multiplied at a time
     GROUP = 4  # vectors of scores that one walk along a sparse row carries
 
 
@@ -10,9 +12,13 @@ cdef struct Product:
     void* team
     const double* shift  # sparse: NULL, or as for `shifted_entries`
     const char* matrix  # dense: strips of d vectors. Sparse: d rows of `step` doubles.
+    const double* offset  # or NULL
+    const double* gain  # or NULL
+    double* base
     Py_ssize_t width, step  # columns of M, and of the padded scores
-    Py_ssize_t height  # rows in a block
+    Py_ssize_t height, chunk  # rows in a block, and how many of its columns are centred at a time
     bint single  # multiply in float32
+    bint in_place  # nothing is to be subtracted or converted, so tiles can read the input itself
     bint densify  # treat sparse rows as dense
     char* scratch
     Py_ssize_t scratch_bytes, staged_bytes
@@ -39,64 +45,78 @@ cdef inline bint walks_entries(Product* product) noexcept nogil:
     return (<Rows>product.rows).sparse and not product.densify
 
 
-cdef const char* pack_matrix(Arena arena, matrix, bint single) except NULL:
-    """A float64 matrix as the strips of B."""
+cdef const char* pack_matrix(Arena arena, matrix, Product* product) except NULL:
+    """A float64 matrix in the layout and precision that `product` needs, with its mapping folded in."""
     cdef Rows source = Rows(matrix)
-    cdef Py_ssize_t depth = source.n, lanes = LANES if single else DLANES, group, run, i
-    cdef vd* packed = <vd*>arena.empty(pieces(source.d, LANES) * (LANES // lanes) * depth, sizeof(vd))
+    cdef bint by_rows = walks_entries(product)
+    cdef Py_ssize_t depth = source.n, vectors = pieces(source.d, DLANES), group, run, row, i
+    cdef Py_ssize_t row_step = vectors if by_rows else 1, vector_step = 1 if by_rows else depth
+    cdef Py_ssize_t strips = pieces(vectors, 2) if product.single else vectors
+    cdef vd* packed = <vd*>arena.empty(strips * depth, sizeof(vd))
     cdef double[64][LANES] staging
     cdef Window window
-    cdef vd low, high
+    cdef vd low, high, low_base, high_base
     with nogil:
         for group in range(pieces(source.d, LANES)):
             window.column, window.width = group * LANES, min(LANES, source.d - group * LANES)
+            low_base = high_base = splat_d(0)
             if window.width < LANES:
                 memset(staging, 0, min(64, depth) * LANES * 8)
             for run in range(pieces(depth, 64)):
                 window.first, window.count = 64 * run, min(64, depth - 64 * run)
                 load_window(source, window, staging[0], LANES)
                 for i in range(window.count):
-                    low, high = load_d(staging[i]), load_d(&staging[i][DLANES])
-                    if single:
-                        store_f(packed + group * depth + window.first + i, narrow(low, high))
-                    else:
-                        packed[2 * group * depth + window.first + i] = low
-                        packed[(2 * group + 1) * depth + window.first + i] = high
+                    row, low, high = window.first + i, load_d(staging[i]), load_d(&staging[i][DLANES])
+                    if product.gain:
+                        low, high = low * splat_d(product.gain[row]), high * splat_d(product.gain[row])
+                    if product.offset:
+                        low_base = fma_d(low, splat_d(-product.offset[row]), low_base)
+                        high_base = fma_d(high, splat_d(-product.offset[row]), high_base)
+                    if product.single:
+                        store_f(packed + group * depth + row, narrow(low, high))
+                        continue
+                    packed[row * row_step + 2 * group * vector_step] = low
+                    if 2 * group + 1 < vectors:
+                        packed[row * row_step + (2 * group + 1) * vector_step] = high
+            if product.offset:
+                deposit(product.base + window.column, low_base, False)
+                deposit(product.base + window.column + DLANES, high_base, False)
     return <const char*>packed
 
 
+cdef bint multiplies_in_place(Rows rows, bint single) noexcept:
+    cdef Strip values = rows.values
+    if rows.sparse or rows.columns or values.irregular:
+        return False
+    if values.kind != (layout.FLOAT32 if single else layout.FLOAT64):
+        return False
+    return values.stride == values.size or rows.row_stride == values.size
+
+
 cdef int plan_product(
-    Product* product, Rows rows, Team team, Arena arena, shift, Py_ssize_t width, matrix, Py_ssize_t spare
+    Product* product, Rows rows, Team team, Arena arena, mapping, Py_ssize_t width, added, Py_ssize_t spare
 ) except -1:
-    """Fill in all but `single` and `densify`. Each row gets `spare` doubles for the second stage."""
-    cdef Py_ssize_t chunk = min(CHUNK, round_up(rows.d, LANES)), i
-    cdef double* padded
+    """Fill in all but `single`, `densify` and `matrix`. A row has `spare` doubles for the second stage."""
+    shift, offset, gain = mapping or (None, None, None)
     product.rows, product.team, product.width = <void*>rows, <void*>team, width
+    product.offset, product.gain = doubles(offset), doubles(gain)
+    product.base = padded_copy(arena, added, width)
     product.single = product.single and not walks_entries(product)
+    product.in_place = shift is None and multiplies_in_place(rows, product.single)
     product.step = round_up(width, LANES if product.single else DLANES)
     # A block's centred rows and scores stay in the nearer caches. Columns are best read in long runs.
-    product.height = max(16, min(256, 2 ** 16 // product.step, max(64, 4096 // chunk))) // 8 * 8
-    if not lies_by_rows(rows) and product.step <= 512:
-        product.height = 256
+    product.chunk = min(256 if lies_by_rows(rows) else 64, round_up(rows.d, 16))
+    product.height = max(32, min(256, 4096 // product.chunk)) if lies_by_rows(rows) else COLUMN_RUN
+    product.height = max(16, min(product.height, 2 ** 16 // product.step)) // 8 * 8
     product.height = min(product.height, round_up(pieces(rows.n, team.threads), 8))
-    product.matrix = NULL
     if walks_entries(product):
         product.shift = doubles(shift)
         product.staged_bytes = round_up(8 * rows.longest, 64)
-        if matrix is not None:
-            source = Rows(matrix)
-            padded = <double*>arena.empty(rows.d * product.step, 8)
-            for i in range(rows.d if width < product.step else 0):
-                store_d(padded + (i + 1) * product.step - DLANES, splat_d(0))
-            load_window(source, Window(0, rows.d, 0, width), padded, product.step)
-            product.matrix = <const char*>padded
     else:
         product.shift = padded_copy(arena, shift, rows.d)
-        product.staged_bytes = product.height * (chunk + 16) * 8
-        if matrix is not None:
-            product.matrix = pack_matrix(arena, matrix, product.single)
+        product.staged_bytes = (product.height + 16) * (product.chunk + 16) * 8
     product.scratch_bytes = product.height * (product.step + spare) * 8 + 2 * product.staged_bytes + 64
-    product.scratch = <char*>arena.empty(team.threads, product.scratch_bytes)
+    product.scratch = <char*>arena.empty(min(team.threads, rows.n + rows.d), product.scratch_bytes)
     return 0
 
 
@@ -132,8 +152,49 @@ cdef Py_ssize_t centre_window(Product* product, Window window, double* staging, 
     return step * sizeof(Vector)
 
 
-cdef inline Window chunk_of(Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t chunk) noexcept nogil:
-    return Window(first, count, chunk * CHUNK, min(CHUNK, rows.d - chunk * CHUNK))
+cdef Py_ssize_t centre_columns(Product* product, Window window, double* staging, Vector* out) noexcept nogil:
+    """The transpose of what `centre_window` writes. Returns the bytes from column to column."""
+    cdef Py_ssize_t lanes = lanes_of(out), step = pieces(round_up(window.count, TILE_LINES), lanes), i, j
+    cdef Patch run
+    cdef vd shift
+    for j in range(window.width):
+        prefetch_column(<Rows>product.rows, window.first, window.count, window.column + j + 4)
+        run = read_column(<Rows>product.rows, window.first, window.count, window.column + j, staging)
+        shift = splat_d(product.shift[window.column + j])
+        for i in range(step):
+            if Vector is vd:
+                out[i] = load_from(run, i * lanes) - shift
+            elif Vector is vf:
+                out[i] = narrow(load_from(run, i * lanes) - shift, load_from(run, i * lanes + DLANES) - shift)
+        out += step + 1
+    return (step + 1) * sizeof(Vector)
+
+
+cdef inline void point_tile(
+    Tile* tile, Product* product, Window window, Workspace* space, Vector* centred, bint transposed
+) noexcept nogil:
+    """Make the window, or its transpose, the tile's A. Tiles read either way round, so it keeps its order."""
+    cdef Py_ssize_t row_step = item_size(centred), column_step = item_size(centred)
+    cdef Py_ssize_t lines = round_up(window.width if transposed else window.count, TILE_LINES)
+    cdef Py_ssize_t room = (<Rows>product.rows).n - window.first
+    if transposed:
+        room = (<Rows>product.rows).d - window.column
+    tile.a = <const char*>centred
+    if product.in_place and lines <= room:
+        row_step, column_step = (<Rows>product.rows).row_stride, (<Rows>product.rows).values.stride
+        tile.a = (<Rows>product.rows).values.data + window.first * row_step + window.column * column_step
+    elif lies_by_rows(<Rows>product.rows):
+        row_step = centre_window(product, window, space.staging, centred)
+    else:
+        column_step = centre_columns(product, window, space.staging, centred)
+    tile.a_line, tile.a_step = (column_step, row_step) if transposed else (row_step, column_step)
+
+
+cdef inline Window chunk_of(
+    Product* product, Py_ssize_t first, Py_ssize_t count, Py_ssize_t chunk
+) noexcept nogil:
+    cdef Py_ssize_t column = chunk * product.chunk
+    return Window(first, count, column, min(product.chunk, (<Rows>product.rows).d - column))
 
 
 cdef void score_dense(
@@ -143,14 +204,14 @@ cdef void score_dense(
     cdef double steps = <double>d * pieces(count, TILE_LINES) * pieces(strips, TILE_VECTORS)
     cdef Window window
     cdef Tile tile
-    tile.a_step, tile.b_strip, tile.out_line = item_size(matrix), d, product.step
+    tile.b_strip, tile.out_line = d, product.step
     aim_ahead(&tile, <Rows>product.rows, first + count, count, steps)
-    for chunk in range(pieces(d, CHUNK)):
+    for chunk in range(pieces(d, product.chunk)):
         if chunk % 16 == 15 and (<Team>product.team).stopped():
             return
-        window = chunk_of(<Rows>product.rows, first, count, chunk)
-        tile.a_line = centre_window(product, window, space.staging, <Vector*>space.centred)
-        tile.a, tile.out, tile.depth, tile.fresh = space.centred, space.scores, window.width, chunk == 0
+        window = chunk_of(product, first, count, chunk)
+        point_tile(&tile, product, window, space, <Vector*>space.centred, False)
+        tile.out, tile.depth, tile.fresh = space.scores, window.width, chunk == 0
         multiply_panels(&tile, count, matrix + window.column, strips)
 
 
@@ -158,16 +219,22 @@ cdef inline void score_entries(
     const double* values, const Py_ssize_t* columns, Py_ssize_t count,
     const double* matrix, Py_ssize_t step, double* scores, int vectors,
 ) noexcept nogil:
-    cdef vd[GROUP] sums
+    """Even and odd entries have their own sums, so that neither waits for the other."""
+    cdef vd[GROUP] even, odd
+    cdef const vd* lines = <const vd*>matrix
     cdef Py_ssize_t i
     cdef int j
+    step //= DLANES
     for j in range(vectors):
-        sums[j] = splat_d(0)
-    for i in range(count):
+        even[j] = odd[j] = splat_d(0)
+        if count % 2:
+            even[j] = splat_d(values[count - 1]) * lines[columns[count - 1] * step + j]
+    for i in range(count // 2):
         for j in range(vectors):
-            sums[j] = fma_d(splat_d(values[i]), load_d(matrix + columns[i] * step + j * DLANES), sums[j])
+            even[j] = fma_d(splat_d(values[2 * i]), lines[columns[2 * i] * step + j], even[j])
+            odd[j] = fma_d(splat_d(values[2 * i + 1]), lines[columns[2 * i + 1] * step + j], odd[j])
     for j in range(vectors):
-        store_d(scores + j * DLANES, sums[j])
+        store_d(scores + j * DLANES, even[j] + odd[j])
 
 
 cdef void score_sparse(Product* product, Py_ssize_t first, Py_ssize_t count, Workspace* space) noexcept nogil:

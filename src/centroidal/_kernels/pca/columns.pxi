@@ -3,8 +3,8 @@
 from libc.math cimport NAN
 
 cdef enum:
-    SUM_ROWS = 128
-    SUM_COLUMNS = 256
+    SUM_ROWS = 256
+    SUM_COLUMNS = 128
     SUM_PARTS = 32  # fixed by the data alone, so that the bits do not depend on the threads
 
 
@@ -71,6 +71,7 @@ cdef inline void add_columns(
         sums = squares = largest = splat_d(0)
         for i in range(window.count):
             value = load_real(<const Real*>(<const char*>values + i * stride) + group * DLANES)
+            prefetch_far(<const char*>values + i * stride + (group * DLANES + 32) * sizeof(Real))
             largest = max_d(largest, abs_d(value))
             value = value - shift
             weighted = value * splat_d(weights[window.first + i]) if weights else value
@@ -85,6 +86,7 @@ cdef void sum_dense_part(void* context, Py_ssize_t part, int worker) noexcept no
     cdef ColumnJob* job = <ColumnJob*>context
     cdef Py_ssize_t n = (<Rows>job.rows).n, d = (<Rows>job.rows).d
     cdef Py_ssize_t blocks = pieces(n, SUM_ROWS), block, piece
+    cdef Py_ssize_t width = SUM_COLUMNS if lies_by_rows(<Rows>job.rows) else 16
     cdef const double* weights = (<Rows>job.rows).weights
     cdef double* totals = job.totals + 2 * part * job.step
     cdef Window window
@@ -92,9 +94,9 @@ cdef void sum_dense_part(void* context, Py_ssize_t part, int worker) noexcept no
     for block in range(blocks * part // job.parts, blocks * (part + 1) // job.parts):
         if block % 16 == 15 and (<Team>job.team).stopped():
             return
-        for piece in range(pieces(d, SUM_COLUMNS)):
-            window = Window(block * SUM_ROWS, 0, piece * SUM_COLUMNS, 0)
-            window.count, window.width = min(SUM_ROWS, n - window.first), min(SUM_COLUMNS, d - window.column)
+        for piece in range(pieces(d, width)):
+            window = Window(block * SUM_ROWS, 0, piece * width, 0)
+            window.count, window.width = min(SUM_ROWS, n - window.first), min(width, d - window.column)
             patch = read_patch(<Rows>job.rows, window, <double*>(job.scratch + worker * job.scratch_bytes))
             if patch.single:
                 add_columns(<const float*>patch.data, patch.stride, window, weights, job, totals)

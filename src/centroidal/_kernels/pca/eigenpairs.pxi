@@ -142,11 +142,12 @@ cdef void find_vectors(void* context, Py_ssize_t task, int worker) noexcept nogi
         for _sweep in range(3):
             solve_shifted(rows, n, z + j)
     reflect_back(job, z)
-    transpose_into(job.vectors + first * n, <double*>z, n, min(INVERTED * DLANES, job.count - first), INVERTED * DLANES)
+    i = min(INVERTED * DLANES, job.count - first)
+    transpose_into(job.vectors + first * n, n, <double*>z, INVERTED * DLANES, n, i)
 
 
 cdef class Tridiagonal:
-    """A positive semi-definite matrix, of which only the lower triangle is read, reduced for its eigenpairs."""
+    """The lower triangle of a positive semi-definite matrix, reduced for its eigenpairs."""
 
     cdef Arena arena
     cdef Team team
@@ -157,7 +158,7 @@ cdef class Tridiagonal:
         cdef Rows source = Rows(matrix)
         cdef Py_ssize_t n = source.n, step = matrix_step(n + 2), k, j
         cdef Reduction reduction
-        cdef double gain
+        cdef double gain, reach
         self.arena, self.team = Arena(), Team(threads)
         self.unit = float(abs(matrix.diagonal()).max()) or 1.0
         reduction.step, reduction.parts, gain = step, min(self.team.threads, pieces(n, 128)), 1 / self.unit
@@ -182,7 +183,8 @@ cdef class Tridiagonal:
                         reduction.matrix[j * step + k] = row[j]
             reduce_matrix(&reduction, n, diagonal, beside, self.team)
             for k in range(n):
-                self.job.bound = max(self.job.bound, fabs(diagonal[k]) + fabs(beside[k]) + fabs(beside[k + 1]))
+                reach = fabs(diagonal[k]) + fabs(beside[k]) + fabs(beside[k + 1])
+                self.job.bound = max(self.job.bound, reach)
         self.team.check()
 
     def values(self, Py_ssize_t count):

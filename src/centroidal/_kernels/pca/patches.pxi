@@ -1,7 +1,7 @@
 # Rectangles of the input, read in place where they hold floats and through a staging buffer otherwise.
 
 cdef enum:
-    TRANSPOSED_RUN = 256  # values taken from a column at a time: long enough for the hardware to prefetch
+    COLUMN_RUN = 256  # values taken from a column at a time: long enough for the hardware to prefetch
 
 ctypedef fused Real:
     float
@@ -32,14 +32,21 @@ cdef inline vd load_real(const Real* values) noexcept nogil:
 
 
 cdef inline double* doubles(array) except? NULL:
-    return <double*>(NULL if array is None else address(array))
+    """The data of a contiguous float64 array, or NULL for None."""
+    if array is None:
+        return NULL
+    if not array.flags.c_contiguous or array.dtype.char != "d":
+        raise TypeError("the kernels need a contiguous float64 array here")
+    return <double*>address(array)
 
 
 cdef double* padded_copy(Arena arena, vector, Py_ssize_t count) except NULL:
     """A contiguous float64 vector, or zeros for None, followed by zeros up to a whole number of vectors."""
     cdef double* copy = <double*>arena.zeros(count + LANES, 8)
     if vector is not None:
-        memcpy(copy, address(vector), count * 8)
+        if len(vector) != count:
+            raise ValueError(f"a vector of {count} values is needed, not of {len(vector)}")
+        memcpy(copy, doubles(vector), count * 8)
     return copy
 
 
@@ -53,28 +60,61 @@ cdef inline Strip column_strip(Rows rows, Py_ssize_t column) noexcept nogil:
     return strip
 
 
-cdef void load_by_columns(Rows rows, Window window, double* out, Py_ssize_t step) noexcept nogil:
-    cdef double[DLANES][TRANSPOSED_RUN] runs
-    cdef vd[DLANES] square
-    cdef Py_ssize_t group, run, first, count, width, i, j
+cdef inline Patch read_column(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t column, double* staging
+) noexcept nogil:
+    """A run of one column of dense rows, followed by anything up to a multiple of LANES."""
+    cdef Strip strip = column_strip(rows, column)
+    cdef Steps steps = Steps(1, 0, 0, count, strip.stride, 1)
+    cdef const char* start = strip.data + first * strip.stride
+    cdef bint real = strip.kind == layout.FLOAT32 or strip.kind == layout.FLOAT64
+    cdef bint plain = strip.stride == strip.size and not strip.irregular
+    if real and plain and first + round_up(count, LANES) <= rows.n:
+        return Patch(start, 0, strip.kind == layout.FLOAT32)
+    convert(&strip, start, &steps, staging)
+    return Patch(<char*>staging, 0, False)
+
+
+cdef inline void prefetch_column(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t column
+) noexcept nogil:
+    """Each run of a column starts on a new page, where the hardware would wait before it guesses."""
     cdef Strip strip
-    cdef Steps steps
+    cdef Py_ssize_t line
+    if column < rows.d:
+        strip = column_strip(rows, column)
+        for line in range(pieces(count * strip.size, 64) if strip.stride == strip.size else 0):
+            prefetch_far(strip.data + first * strip.stride + 64 * line)
+
+
+cdef inline vd load_from(Patch run, Py_ssize_t position) noexcept nogil:
+    if run.single:
+        return load_widened(<const float*>run.data + position)
+    return load_d(<const double*>run.data + position)
+
+
+cdef void load_by_columns(Rows rows, Window window, double* out, Py_ssize_t step) noexcept nogil:
+    cdef double[DLANES][COLUMN_RUN] staging
+    cdef Patch[DLANES] runs
+    cdef vd[DLANES] square
+    cdef Py_ssize_t group, run, first, count, column, width, i, j
+    cdef double* corner
     for group in range(pieces(window.width, DLANES)):
-        width = min(DLANES, window.width - group * DLANES)
-        for run in range(pieces(window.count, TRANSPOSED_RUN)):
-            first = run * TRANSPOSED_RUN
-            count = min(TRANSPOSED_RUN, window.count - first)
+        column, width = window.column + group * DLANES, min(DLANES, window.width - group * DLANES)
+        for run in range(pieces(window.count, COLUMN_RUN)):
+            first = run * COLUMN_RUN
+            count = min(COLUMN_RUN, window.count - first)
             for j in range(width):
-                strip = column_strip(rows, window.column + group * DLANES + j)
-                steps = Steps(1, 0, 0, count, strip.stride, 1)
-                convert(&strip, strip.data + (window.first + first) * strip.stride, &steps, runs[j])
+                runs[j] = read_column(rows, window.first + first, count, column + j, staging[j])
+                prefetch_column(rows, window.first + first, count, column + j + DLANES)
             for i in range(pieces(count, DLANES)):
                 for j in range(DLANES):
-                    square[j] = load_d(&runs[j][i * DLANES]) if j < width else splat_d(0)
+                    square[j] = load_from(runs[j], i * DLANES) if j < width else splat_d(0)
                 transpose(square)
+                corner = out + (first + i * DLANES) * step + group * DLANES
                 for j in range(DLANES):
                     if i * DLANES + j < count:
-                        store_d(out + (first + i * DLANES + j) * step + group * DLANES, square[j])
+                        store_d(corner + j * step, square[j])
 
 
 cdef Py_ssize_t first_entry_from(Rows rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
@@ -143,6 +183,26 @@ cdef inline Patch read_patch(Rows rows, Window window, double* staging) noexcept
         )
     load_window(rows, window, staging, step)
     return Patch(<char*>staging, step * 8, False)
+
+
+cdef void transpose_into(
+    double* out, Py_ssize_t out_step,
+    const double* source, Py_ssize_t step, Py_ssize_t lines, Py_ssize_t width,
+) noexcept nogil:
+    """`source` is padded to whole vectors both ways, and `out` is not."""
+    cdef vd[DLANES] square
+    cdef Py_ssize_t band, group, top, i
+    for band in range(pieces(lines, DLANES)):
+        top = band * DLANES
+        for group in range(pieces(width, DLANES)):
+            for i in range(DLANES):
+                square[i] = load_d(source + (top + i) * step + group * DLANES)
+            transpose(square)
+            for i in range(min(DLANES, width - group * DLANES)):
+                if top + DLANES <= lines:
+                    store_d(out + (group * DLANES + i) * out_step + top, square[i])
+                else:
+                    memcpy(out + (group * DLANES + i) * out_step + top, &square[i], (lines - top) * 8)
 
 
 def read_window(Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t column, Py_ssize_t width):

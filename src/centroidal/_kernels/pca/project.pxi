@@ -1,20 +1,23 @@
 # Projection of rows through a matrix, and the squared error left by projecting them back.
 
+cdef enum:
+    REBUILT_STEP = 264  # room for any chunk, and off a power of two
+
+
 cdef struct ProjectJob:
     Product product
     Py_ssize_t first, count
-    const double* offset
     const vd* back
     char* out
     bint single_out
 
 
 cdef bint emit_scores(ProjectJob* job, const double* scores, Py_ssize_t count, Real* out) noexcept nogil:
-    """Add the offset and store the rows without padding. Returns whether all are finite."""
+    """Add the base and store the rows without padding. Returns whether all are finite."""
     cdef Py_ssize_t width = job.product.width, step = job.product.step, vectors = pieces(width, DLANES), i, j
     # A row's last vector spills into the rows after it, so the last few go one value at a time.
     cdef Py_ssize_t spilling = max(0, count - pieces(vectors * DLANES - width, width))
-    cdef const double* offset = job.offset
+    cdef const double* offset = job.product.base
     cdef vd value, poison = splat_d(0)
     for i in range(count):
         for j in range(vectors):
@@ -46,9 +49,10 @@ cdef void project_block(void* context, Py_ssize_t block, int worker) noexcept no
 
 
 def project(
-    Rows rows, shift, matrix, offset, out, threads, bint single=False, Py_ssize_t first=0, bint densify=False
+    Rows rows, mapping, matrix, out, threads,
+    added=None, bint single=False, Py_ssize_t first=0, bint densify=False,
 ):
-    """Fill the contiguous `out` with (x - shift) · matrix + offset for the rows from `first` on.
+    """Fill the contiguous `out` with mapped rows, from `first` on, times `matrix`, plus the row `added`.
 
     With `single` it multiplies in float32, and returns False if that gave a value that is not finite.
     Sparse rows have only their stored entries shifted, unless `densify` is set.
@@ -57,9 +61,9 @@ def project(
     cdef Arena arena = Arena()
     cdef ProjectJob job
     job.product.single, job.product.densify = single, densify
-    plan_product(&job.product, rows, team, arena, shift, matrix.shape[1], matrix, 0)
+    plan_product(&job.product, rows, team, arena, mapping, matrix.shape[1], added, 0)
+    job.product.matrix = pack_matrix(arena, matrix, &job.product)
     job.first, job.count, job.out, job.single_out = first, len(out), <char*>address(out), out.itemsize == 4
-    job.offset = padded_copy(arena, offset, job.product.width)
     with nogil:
         team.run(project_block, &job, pieces(job.count, job.product.height), team.threads)
     if single and team.failure == BAD_VALUE and team.error is None:
@@ -77,7 +81,7 @@ cdef void add_residuals(
         sums = splat_d(0)
         for j in range(pieces(window.width, DLANES)):
             live = splat_d(window.width - j * DLANES) - load_d(LANE_NUMBERS)
-            residual = (<const vd*>(centred + i * stride))[j] - load_d(rebuilt + i * CHUNK + j * DLANES)
+            residual = (<const vd*>(centred + i * stride))[j] - load_d(rebuilt + i * REBUILT_STEP + j * DLANES)
             residual = where_less_d(splat_d(0), live, residual, splat_d(0))
             sums = fma_d(residual, residual, sums)
         errors[i] += total(sums)
@@ -94,11 +98,11 @@ cdef void residual_block(void* context, Py_ssize_t block, int worker) noexcept n
     cdef Tile tile
     score_block(product, first, count, &space)
     tile.a_line, tile.a_step, tile.b_strip, tile.depth = product.step * 8, 8, product.width, product.width
-    tile.out_line, tile.fresh, tile.ahead, tile.ahead_step = CHUNK, True, space.centred, 0
-    for chunk in range(pieces((<Rows>product.rows).d, CHUNK)):
+    tile.out_line, tile.fresh, tile.ahead, tile.ahead_step = REBUILT_STEP, True, space.centred, 0
+    for chunk in range(pieces((<Rows>product.rows).d, product.chunk)):
         if chunk % 16 == 15 and (<Team>product.team).stopped():
             return
-        window = chunk_of(<Rows>product.rows, first, count, chunk)
+        window = chunk_of(product, first, count, chunk)
         tile.a, tile.out = <char*>space.scores, space.spare
         strips = pieces(window.width, DLANES)
         multiply_panels(&tile, count, job.back + window.column // DLANES * tile.b_strip, strips)
@@ -122,9 +126,11 @@ def residuals(Rows rows, shift, matrix, back, threads):
     cdef Arena arena = Arena()
     cdef ProjectJob job
     job.product.single, job.product.densify = False, True
-    plan_product(&job.product, rows, team, arena, shift, matrix.shape[1], matrix, CHUNK)
+    plan_product(&job.product, rows, team, arena, (shift, None, None), len(back), None, REBUILT_STEP)
+    job.product.matrix = pack_matrix(arena, matrix, &job.product)
+    job.back = <const vd*>pack_matrix(arena, back, &job.product)
     errors = np.zeros(rows.n)
-    job.count, job.out, job.back = rows.n, <char*>address(errors), <const vd*>pack_matrix(arena, back, False)
+    job.count, job.out = rows.n, <char*>address(errors)
     with nogil:
         team.run(residual_block, &job, pieces(rows.n, job.product.height), team.threads)
     finish(team, rows)

@@ -32,7 +32,8 @@ cdef inline void sweep_band(Reduction* job, Py_ssize_t top, double* product) noe
     cdef int i
     for i in range(band_rows()):
         row_u[i], dots[i] = splat_d(job.u[top + i]), splat_d(0)
-        row_pending_u[i], row_pending_w[i] = splat_d(-job.pending_u[top + i]), splat_d(-job.pending_w[top + i])
+        row_pending_u[i] = splat_d(-job.pending_u[top + i])
+        row_pending_w[i] = splat_d(-job.pending_w[top + i])
     for j in range(diagonal + 1):
         u, pending_u, pending_w, column = us[j], pending_us[j], pending_ws[j], (<vd*>product)[j]
         for i in range(band_rows()):
@@ -47,7 +48,7 @@ cdef inline void sweep_band(Reduction* job, Py_ssize_t top, double* product) noe
 
 
 cdef void sweep_part(void* context, Py_ssize_t part, int _worker) noexcept nogil:
-    """Each part keeps the same rows from step to step, and turns about so that the last read are read first."""
+    """A part keeps its rows from step to step, and turns about so that the last read are read first."""
     cdef Reduction* job = <Reduction*>context
     cdef double* product = job.products + part * job.step
     cdef Py_ssize_t count = pieces(pieces(job.active, band_rows()) - part, job.parts), i
@@ -78,7 +79,9 @@ cdef double make_reflector(double* row, Py_ssize_t count) noexcept nogil:
     return folded
 
 
-cdef void reduce_matrix(Reduction* job, Py_ssize_t n, double* diagonal, double* beside, Team team) noexcept nogil:
+cdef void reduce_matrix(
+    Reduction* job, Py_ssize_t n, double* diagonal, double* beside, Team team
+) noexcept nogil:
     """`beside[k]` couples rows k - 1 and k."""
     cdef double* row
     cdef double* w = job.pending_w

@@ -1,0 +1,79 @@
+"""PCA as a guest in someone else's process: memory maps, threads, BLAS and Ctrl-C."""
+
+import _thread
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+from numpy.testing import assert_allclose, assert_array_equal
+from reference_pca import assert_agrees
+
+import centroidal as cd
+from centroidal._pca import lapack
+
+
+def blas_threads():
+    return [info["num_threads"] for info in threadpoolctl.threadpool_info() if info["user_api"] == "blas"]
+
+
+@pytest.mark.parametrize("solver", ["auto", "svd"])
+@pytest.mark.parametrize("shape", [(300_000, 20), (20, 300_000)])
+def test_a_memory_map_is_not_converted_whole(tmp_path, shape, solver):
+    X = np.random.default_rng(0).integers(0, 256, shape, dtype="u1")
+    np.save(tmp_path / "rows.npy", X)
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    tracemalloc.start()
+    model = cd.pca(mapped, 1, solver=solver)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * X.size
+    assert_array_equal(model.components, cd.pca(X, 1, solver=solver).components)
+
+
+@pytest.mark.parametrize("threads", [1, 3, 16])
+@pytest.mark.parametrize("shape", [(500, 400), (60, 1500)])
+def test_threads_that_share_one_matrix(threads, shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    assert_agrees(cd.pca(X, 50, n_threads=threads), X)
+
+
+def test_blas_settings_neither_matter_nor_change():
+    X = np.random.default_rng(0).normal(size=(900, 150))
+    before = blas_threads()
+    with threadpoolctl.threadpool_limits(1, "blas"):
+        expected = cd.pca(X, solver="svd").components
+    with ThreadPoolExecutor(4) as pool:
+        for model in pool.map(lambda _: cd.pca(X, solver="svd"), range(8)):
+            assert_array_equal(model.components, expected)
+    assert blas_threads() == before
+
+
+def test_a_long_lapack_call_gives_its_result_or_error():
+    assert_allclose(lapack.call(lapack.LONG_CALL, np.linalg.inv, np.diag([2.0, 4])), np.diag([0.5, 0.25]))
+    with pytest.raises(np.linalg.LinAlgError):
+        lapack.call(lapack.LONG_CALL, np.linalg.inv, np.zeros((2, 2)))
+
+
+def test_ctrl_c_abandons_a_long_lapack_call():
+    release, returned = threading.Event(), threading.Event()
+
+    def routine():
+        _thread.interrupt_main()
+        release.wait(30)
+        returned.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        lapack.call(lapack.LONG_CALL, routine)
+    assert not returned.is_set()
+    release.set()
+
+
+def test_ctrl_c_stops_a_fit_that_would_take_hours():
+    rows = np.random.default_rng(0).normal(size=(1, 150))
+    endless = np.broadcast_to(rows, (10**11, 150))
+    threading.Timer(0.05, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        cd.pca(endless, 2)
