@@ -10,6 +10,7 @@ from ._kmeans.result import KMeansResult
 from ._kmeans.steps import assign, update
 from ._kmeans.sweep import Sweep
 from ._pca import PCAResult, pca
+from ._storage import load
 
 __version__ = "0.1.0"
 
@@ -20,6 +21,7 @@ __all__ = [
     "assign",
     "elbow",
     "kmeans",
+    "load",
     "pca",
     "show_config",
     "update",

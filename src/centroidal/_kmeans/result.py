@@ -1,7 +1,8 @@
 """What a k-means fit returns."""
 
+import os
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,9 @@ from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .space import Space
 from .steps import open_labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(eq=False)
@@ -94,3 +98,37 @@ class KMeansResult:
     def inverse_transform(self, labels: ArrayLike) -> NDArray[Any]:
         """The centre of each label: the quantised rows. `labels` may have any shape."""
         return self.centers.take(open_labels(labels, len(self.centers)), axis=0)
+
+    def plot(self, X: Any, ax: "Axes | None" = None) -> "Axes":
+        """Draw the rows of `X` by cluster, with the centres. More than two columns are projected by PCA."""
+        from .._plots import clusters
+
+        return clusters(self, X, ax)
+
+    def plot_history(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the distortion after each step of the final run."""
+        from .._plots import history
+
+        return history(self, ax)
+
+    def plot_restarts(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the inertia that each start reached, and mark the one that was kept."""
+        from .._plots import restarts
+
+        return restarts(self, ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result to exactly `path`, atomically, as an .npz file that `load` reads."""
+        from .._storage import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        from .._display import of_kmeans
+
+        return of_kmeans(self).text()
+
+    def _repr_html_(self) -> str:
+        from .._display import of_kmeans
+
+        return of_kmeans(self).html()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from .._kernels.rows import Rows
 from .choosing import silhouette
 from .result import KMeansResult
 from .space import Space
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Witnesses(NamedTuple):
@@ -81,3 +84,19 @@ class Sweep:
         """The mean silhouette at each k, on at most 1,000 sampled rows. Higher is better; NaN for k=1."""
         distances, (_, index, weights, _) = self._witnesses.distances(), self._witnesses
         return np.array([silhouette(distances, self[k].labels[index], weights) for k in self.ks])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the distortion against k, and mark the choice."""
+        from .._plots import elbow
+
+        return elbow(self, ax)
+
+    def __repr__(self) -> str:
+        from .._display import of_sweep
+
+        return of_sweep(self).text()
+
+    def _repr_html_(self) -> str:
+        from .._display import of_sweep
+
+        return of_sweep(self).html()

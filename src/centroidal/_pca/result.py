@@ -1,13 +1,17 @@
 """The fitted model."""
 
+import os
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._input import open_matching
 from .projection import reconstruction_errors, restore_rows, transform_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(eq=False)
@@ -115,3 +119,31 @@ class PCAResult:
         ndarray of shape (n,)
         """
         return reconstruction_errors(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each component's share of the variance, and the running total."""
+        from .._plots import variance
+
+        return variance(self, ax)
+
+    def biplot(self, X: Any, labels: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the rows of `X` in the first two components, coloured by `labels`, with the loadings."""
+        from .._plots import biplot
+
+        return biplot(self, X, labels, ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result to exactly `path`, atomically, as an .npz file that `load` reads."""
+        from .._storage import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        from .._display import of_pca
+
+        return of_pca(self).text()
+
+    def _repr_html_(self) -> str:
+        from .._display import of_pca
+
+        return of_pca(self).html()
