@@ -36,8 +36,9 @@ def _ratio_panel(ax: Axes, job: Job, rows: list[Row]) -> None:
             color="black" if row.ours["ok"] else LOST,
         )
     worst, mean = worst_and_mean(rows)
+    title = job.title + " (peers that converge)" * bool(job.fixed_step_peers)
     ax.set_title(
-        f"{job.title}: worst {worst:.2f}x, geometric mean {mean:.2f}x", loc="left", weight="bold", size=10
+        f"{title}: worst {worst:.2f}x, geometric mean {mean:.2f}x", loc="left", weight="bold", size=10
     )
     ax.set_yticks(range(len(rows)), [row.name for row in rows], fontsize=8)
     ax.set_ylim(len(rows) - 0.4, -0.6)
