@@ -18,11 +18,6 @@ def _is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
 
-def is_lazy(X: Any) -> bool:
-    """Whether `X` is a Dask collection, which must not be gathered."""
-    return type(X) is not np.ndarray and "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
-
-
 def _is_mapped(array: Any) -> bool:
     while isinstance(array, np.ndarray | memoryview):
         array = array.base if isinstance(array, np.ndarray) else array.obj

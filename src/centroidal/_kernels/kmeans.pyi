@@ -43,3 +43,36 @@ def distances(rows: Rows, centers: Rows, threads: int, dtype: DTypeLike) -> NDAr
 def update(
     rows: Rows, labels: NDArray[np.int32], k: int, policy: int, seed: int, threads: int
 ) -> tuple[NDArray[Any], list[bool]]: ...
+def chunk_totals(
+    rows: Rows, first: int, centers: _Floats, labels: NDArray[np.int32] | None, threads: int
+) -> tuple[_Floats, NDArray[np.uint64]]: ...
+def chunk_offers(
+    rows: Rows,
+    assigned: _Floats,
+    labels: NDArray[np.int32] | None,
+    centers: _Floats,
+    wanted: int,
+    policy: int,
+    spherical: bool,
+    random: int,
+    threads: int,
+) -> list[tuple[float, int, _Floats]]: ...
+def chunk_sample(
+    rows: Rows, mapped: Rows, rough: Rows | None, size: int, seed: int, threads: int
+) -> Rows | None: ...
+
+class Remote:
+    def __init__(
+        self, chunks: Any, k: int, d: int, total_weight: float, policy: int, single: bool, spherical: bool
+    ) -> None: ...
+    def descend(
+        self,
+        start: Rows,
+        max_iter: int,
+        tol: float,
+        ordered: bool,
+        seed: int,
+        restart: int,
+        watcher: Callable[[float], object] | None,
+    ) -> Fitted: ...
+    def means(self, seed: int) -> tuple[NDArray[Any], list[bool]]: ...

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _input, _kernels
+from .. import _kernels
 from .._kernels.rows import Rows
 from .choosing import CLEAR, LOOK_AHEAD, clarities
 from .effort import effort_for
-from .job import Job
+from .job import Job, open_for_job
 from .options import check_k, check_options
-from .sweep import Sweep, Witnesses
+from .sweep import Sweep
 
 SILHOUETTE_ROWS = 1000
 
@@ -43,13 +43,13 @@ def elbow(
         )
     if not isinstance(ks, Iterable):
         raise TypeError(f"ks must list the numbers of clusters, such as range(1, 11), not {ks!r}")
-    rows = _input.open_rows(X, sample_weight)
+    rows, job_type = open_for_job(X, sample_weight, options)
     asked = sorted({check_k(k, rows.n) for k in ks})
     if not asked:
         raise ValueError("ks is empty")
 
     tried = _with_neighbours(asked, rows.n)
-    job = Job(rows, options, tried[-1])
+    job = job_type(rows, options, tried[-1])
     fits, inertias = {}, []
     for k, fitted in zip(
         tried, _with_progress(_climb(job, tried), len(tried), options.progress), strict=True
@@ -58,12 +58,10 @@ def elbow(
         if k == 1 or k in asked:
             fits[k] = job.result(fitted)
 
-    counted = rows.n if rows.weight_array is None else np.count_nonzero(rows.weight_array)
-    scores = dict(zip(tried, clarities(tried, inertias, int(counted)), strict=True))
+    counted, witnesses = job.witnesses(SILHOUETTE_ROWS)
+    scores = dict(zip(tried, clarities(tried, inertias, counted), strict=True))
     best_k = max((k for k in asked if scores[k] >= CLEAR), key=scores.__getitem__, default=1)
-    return Sweep(
-        np.array(asked), best_k, np.array([scores[k] for k in asked]), fits, int(counted), _witnesses(job)
-    )
+    return Sweep(np.array(asked), best_k, np.array([scores[k] for k in asked]), fits, counted, witnesses)
 
 
 def _with_neighbours(ks: list[int], n: int) -> list[int]:
@@ -104,16 +102,3 @@ def _with_progress(
         for fitted in bar:
             bar.set_postfix(k=len(fitted[0]), cost=fitted[5][-1], refresh=False)
             yield fitted
-
-
-def _witnesses(job: Job) -> Witnesses:
-    weights = job.rows.weight_array
-    pool = None if weights is None else np.flatnonzero(weights)
-    count = job.rows.n if pool is None else len(pool)
-    index = np.arange(min(count, SILHOUETTE_ROWS))
-    if count > SILHOUETTE_ROWS:
-        index = np.sort(np.random.default_rng(job.options.seed).choice(count, SILHOUETTE_ROWS, replace=False))
-    if pool is not None:
-        index = pool[index]
-    values = _kernels.kmeans.subset(job.rows, index).source
-    return Witnesses(values, index, np.ones(len(index)) if weights is None else weights[index], job.space)

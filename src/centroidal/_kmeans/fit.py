@@ -4,10 +4,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import _input
 from .._input.options import RandomState
 from .._kernels.rows import Rows
-from .job import Job
+from .job import Job, open_for_job
 from .options import Options, check_k, check_options
 from .result import KMeansResult
 
@@ -33,7 +32,7 @@ def kmeans(
 
     Parameters
     ----------
-    X : array, list, pandas or Polars frame, or SciPy sparse matrix, of shape (n, d)
+    X : array, list, pandas or Polars frame, SciPy sparse matrix or Dask array, of shape (n, d)
         Any real dtype and layout. It is never changed. A 1-D input is one column.
     k : int
         The number of clusters.
@@ -78,13 +77,14 @@ def kmeans(
     options = check_options(
         init, n_init, refine, max_iter, tol, metric, scale, empty, random_state, n_threads, progress
     )
-    return fit_rows(_input.open_rows(X, sample_weight), k, options)
+    rows, job_type = open_for_job(X, sample_weight, options)
+    return fit_rows(rows, k, options, job_type)
 
 
-def fit_rows(rows: Rows, k: int, options: Options) -> KMeansResult:
+def fit_rows(rows: Rows, k: int, options: Options, job_type: type[Job] = Job) -> KMeansResult:
     k = check_k(k, rows.n)
     if not options.progress:
-        return Job(rows, options, k).fit(k)
+        return job_type(rows, options, k).fit(k)
 
     from tqdm.auto import tqdm
 
@@ -94,6 +94,6 @@ def fit_rows(rows: Rows, k: int, options: Options) -> KMeansResult:
             bar.set_postfix(cost=distortion, refresh=False)
             bar.update()
 
-        result = Job(rows, options, k).fit(k, watch)
+        result = job_type(rows, options, k).fit(k, watch)
         bar.set_postfix(cost=result.distortion)
         return result

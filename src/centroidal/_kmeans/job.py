@@ -14,6 +14,7 @@ from .effort import effort_for
 from .options import POLICIES, STARTS, Options
 from .result import KMeansResult
 from .space import COSINE, EUCLIDEAN, Space
+from .sweep import Witnesses
 
 Watcher = Callable[[float], object] | None
 
@@ -73,11 +74,11 @@ class Job:
             labels, sizes, errors = self.measure(centers)
             inertia = float(errors.sum())
             restarts[restarts.argmin()], history[-1] = inertia, inertia / rows.total_weight
-        return KMeansResult(
-            centers, self.shown_labels(labels, centers), sizes, inertia, errors, rows.total_weight, history,
-            converged, restarts, "cosine" if space.cosine else "euclidean", space.mean, space.scale,
-            rows.names,
+        result = KMeansResult(
+            centers, labels, sizes, inertia, errors, rows.total_weight, history, converged, restarts,
+            "cosine" if space.cosine else "euclidean", space.mean, space.scale, rows.names,
         )  # fmt: skip
+        return self.labelled(result)
 
     def measure(self, centers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """The labels, sizes and costs that belong to centres in the user's units."""
@@ -85,9 +86,33 @@ class Job:
         labels, errors = _kernels.kmeans.assign(self.space.rows(self.rows), mapped, self.threads, True)
         return labels, np.bincount(labels, minlength=len(centers)), errors
 
-    def shown_labels(self, labels: NDArray[np.int32], centers: NDArray[Any]) -> Any:
+    def labelled(self, result: KMeansResult) -> KMeansResult:
         """A job whose rows lie elsewhere holds no labels, and makes lazy ones here."""
-        return labels
+        return result
+
+    def witnesses(self, most: int) -> tuple[int, Witnesses]:
+        """How many rows have weight, and at most `most` of them."""
+        weights = self.rows.weight_array
+        pool = None if weights is None else np.flatnonzero(weights)
+        count = self.rows.n if pool is None else len(pool)
+        index = np.arange(min(count, most))
+        if count > most:
+            index = np.sort(np.random.default_rng(self.options.seed).choice(count, most, replace=False))
+        if pool is not None:
+            index = pool[index]
+        values = _kernels.kmeans.subset(self.rows, index).source
+        return count, Witnesses(
+            values, np.ones(len(index)) if weights is None else weights[index], self.space
+        )
+
+
+def open_for_job(X: Any, sample_weight: Any, options: Options) -> tuple[Any, type[Job]]:
+    """The rows, and the kind of job that fits them."""
+    if _input.is_lazy(X):
+        from .._dask import ChunkedJob, open_chunks
+
+        return open_chunks(X, sample_weight, options.n_threads), ChunkedJob
+    return _input.open_rows(X, sample_weight), Job
 
 
 def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:

@@ -82,10 +82,14 @@ class KMeansResult:
 
     def predict(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:
         """The nearest centre of each row. A frame's columns are matched by name."""
+        if _input.is_lazy(X):
+            return _input.lazily(self.predict, X, n_threads)
         return _kernels.kmeans.assign(*self._operands(X, n_threads))[0]
 
     def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[Any]:
         """The distance from each row to each centre, as an array of shape (n, k)."""
+        if _input.is_lazy(X):
+            return _input.lazily(self.transform, X, n_threads)
         rows, centers, threads = self._operands(X, n_threads)
         return _kernels.kmeans.distances(rows, centers, threads, rows.dtype)
 
@@ -93,10 +97,18 @@ class KMeansResult:
         self, X: Any, sample_weight: ArrayLike | None = None, *, n_threads: int | None = None
     ) -> float:
         """The weighted sum of squared distances from the rows of `X` to their nearest centres."""
+        if _input.is_lazy(X):
+            from .._dask import inertia_of
+
+            return inertia_of(self, X, sample_weight, n_threads)
         return float(_kernels.kmeans.assign(*self._operands(X, n_threads, sample_weight), True)[1].sum())
 
     def inverse_transform(self, labels: ArrayLike) -> NDArray[Any]:
         """The centre of each label: the quantised rows. `labels` may have any shape."""
+        if _input.is_lazy(labels):
+            from .._dask import map_labels
+
+            return map_labels(self.inverse_transform, labels)
         return self.centers.take(open_labels(labels, len(self.centers)), axis=0)
 
     def plot(self, X: Any, ax: "Axes | None" = None) -> "Axes":

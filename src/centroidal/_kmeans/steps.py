@@ -1,6 +1,7 @@
 """The two textbook steps, on their own."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,24 @@ def assign(X: Any, centers: Any, *, n_threads: int | None = None) -> NDArray[np.
     int32 array of shape (n,)
         The centre at the least float64 distance. Ties go to the lowest index.
     """
+    if _input.is_lazy(X):
+        held = centers.compute() if _input.is_lazy(centers) else centers
+        return _input.lazily(partial(assign, centers=held), X, n_threads)
     given = _input.open_rows(centers, what="centers")
     rows = _input.open_matching(X, given.d, given.names)
     return _kernels.kmeans.assign(rows, given, _input.thread_count(n_threads, rows.n * rows.d * given.n))[0]
+
+
+def _means(
+    X: Any, labels: Any, k: int, sample_weight: Any, policy: int, seed: int, n_threads: int | None
+) -> tuple[NDArray[Any], list[bool]]:
+    rows = _input.open_rows(X, sample_weight)
+    k = check_k(k, rows.n)
+    checked = open_labels(labels, k)
+    if checked.shape != (rows.n,):
+        raise ValueError(f"labels must have one entry for each of {rows.n} rows, not shape {checked.shape}")
+    threads = _input.thread_count(n_threads, rows.n * rows.d)
+    return _kernels.kmeans.update(rows, checked, k, policy, seed, threads)
 
 
 def update(
@@ -71,14 +87,10 @@ def update(
     array of shape (k, d)
         Summed in float64, and rounded once to float32 if `X` is float32.
     """
-    rows = _input.open_rows(X, sample_weight)
-    k = check_k(k, rows.n)
-    checked = open_labels(labels, k)
-    if checked.shape != (rows.n,):
-        raise ValueError(f"labels must have one entry for each of {rows.n} rows, not shape {checked.shape}")
-    policy = POLICIES.index(_input.choice("empty", empty, POLICIES))
-    threads = _input.thread_count(n_threads, rows.n * rows.d)
-    centers, placed = _kernels.kmeans.update(rows, checked, k, policy, _input.seed(random_state), threads)
+    policy, means = POLICIES.index(_input.choice("empty", empty, POLICIES)), _means
+    if _input.is_lazy(X):
+        from .._dask import means
+    centers, placed = means(X, labels, k, sample_weight, policy, _input.seed(random_state), n_threads)
     if all(placed):
         return centers
     if empty == "drop":

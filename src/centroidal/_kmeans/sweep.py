@@ -21,7 +21,6 @@ class Witnesses(NamedTuple):
     """The sampled rows on which silhouettes are measured."""
 
     values: Any
-    index: NDArray[np.intp]
     weights: NDArray[np.float64]
     space: Space
 
@@ -82,8 +81,8 @@ class Sweep:
     @cached_property
     def silhouettes(self) -> NDArray[np.float64]:
         """The mean silhouette at each k, on at most 1,000 sampled rows. Higher is better; NaN for k=1."""
-        distances, (_, index, weights, _) = self._witnesses.distances(), self._witnesses
-        return np.array([silhouette(distances, self[k].labels[index], weights) for k in self.ks])
+        distances, (values, weights, _) = self._witnesses.distances(), self._witnesses
+        return np.array([silhouette(distances, self[k].predict(values), weights) for k in self.ks])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the distortion against k, and mark the choice."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._input import open_rows
+from .._input import is_lazy, open_rows
 from .._input.options import RandomState
 from .._kernels.rows import Rows
 from .assemble import assemble
@@ -46,7 +46,7 @@ def pca(
 
     Parameters
     ----------
-    X : array-like, frame, memory map or sparse matrix of shape (n, d)
+    X : array-like, frame, memory map, sparse matrix or Dask array of shape (n, d)
         It is neither changed nor copied.
     n_components : int or float, optional
         A count, or a fraction: the fewest components that retain that share of the variance. By default
@@ -77,7 +77,10 @@ def pca(
     >>> model.explained_variance
     array([2.])
     """
-    rows = open_rows(X, sample_weight)
+    lazy = is_lazy(X)
+    if lazy:
+        from .._dask import ChunkedSource, open_chunks
+    rows: Any = open_chunks(X, sample_weight, n_threads) if lazy else open_rows(X, sample_weight)
     request = make_request(
         rows.n,
         rows.d,
@@ -88,4 +91,4 @@ def pca(
         random_state=random_state,
         n_threads=n_threads,
     )
-    return fit_rows(rows, request)
+    return fit_source(ChunkedSource(rows), request) if lazy else fit_rows(rows, request)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._input import open_matching
+from .._input import is_lazy, lazily, open_matching
 from .projection import reconstruction_errors, restore_rows, transform_rows
 
 if TYPE_CHECKING:
@@ -85,6 +85,8 @@ class PCAResult:
         ndarray of shape (n, n_components)
             float32 for float32 input, otherwise float64.
         """
+        if is_lazy(X):
+            return lazily(self.transform, X, n_threads)
         return transform_rows(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
 
     def inverse_transform(self, Z: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
@@ -102,6 +104,8 @@ class PCAResult:
         ndarray of shape (n, d)
             float32 for float32 scores, otherwise float64.
         """
+        if is_lazy(Z):
+            return lazily(self.inverse_transform, Z, n_threads)
         return restore_rows(self, open_matching(Z, self.n_components, None, what="Z"), n_threads)
 
     def reconstruction_error(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.float64]:
@@ -118,6 +122,8 @@ class PCAResult:
         -------
         ndarray of shape (n,)
         """
+        if is_lazy(X):
+            return lazily(self.reconstruction_error, X, n_threads)
         return reconstruction_errors(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
