@@ -51,16 +51,3 @@ class Centring(NamedTuple):
         if rows.weight_array is not None:
             scores *= np.sqrt(rows.weight_array)[:, None]
         return np.ascontiguousarray(scores.T)
-
-    def window(self, rows: Rows, first: int, count: int, column: int, width: int) -> Array:
-        """A rectangle of A."""
-        values = _kernels.pca.read_window(rows, first, count, column, width)
-        columns = slice(column, column + width)
-        if self.shift is not None:
-            values -= self.shift[columns]
-        values -= self.offset[columns]
-        if self.gain is not None:
-            values *= self.gain[columns]
-        if rows.weight_array is not None:
-            values *= np.sqrt(rows.weight_array[first : first + count])[:, None]
-        return values

@@ -158,6 +158,14 @@ class _Lanczos:
         self.end, self.newest = self.start + keep, keep
         self.projected[:keep, :keep] = np.diag(values)
 
+    def polish(self, values: Array) -> None:
+        """One more product rids converged vectors of what they have of the far smaller directions."""
+        end, self.end = self.end, self.start
+        vectors = self.operator.apply(self.basis[self.start : end]) / values[:, None]
+        self.basis[self.start : end] = self._deflate(self._deflate(vectors)[0])[0]
+        self.end = end
+        orthonormalize(self.basis[:end], self.threads, 0.0)
+
 
 def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[Array, bool]:
     """Leave the leading pairs at the head of the basis. Returns their values, and whether more are wanted.
@@ -165,7 +173,7 @@ def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[A
     Values that a larger one overshadows are left for a run that locks the larger one out.
     """
     space, block = run.operator.size - run.start, run.block
-    wanted, checked, restarts = goal.most if goal.fraction is None else block, 0.0, 0
+    wanted, next_check, restarts = goal.most if goal.fraction is None else block, 0.0, 0
     while restarts < MOST_RESTARTS:
         spare = min(
             max(4 * wanted, 32 * block), max(SPARE_VALUES // run.operator.size, wanted // 2, 4 * block)
@@ -173,26 +181,25 @@ def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[A
         run.reserve(min(space, wanted + spare))
         run.step()
         full = run.length + block > len(run.projected) < space
-        if not (
-            full
-            or run.length == space
-            or (run.length > wanted and run.work - checked > 3 * eigen_cost(run.length, wanted))
-        ):
+        if not (full or run.length == space or (run.length > wanted and run.work >= next_check)):
             continue
-        checked = run.work
         values, _, residuals = run.ritz(goal)
         count = goal.count(values)
         clear = int(np.count_nonzero(values >= RESOLVED * values[0]))
         nothing_left = values[0] <= floor
         partial = clear < len(values) and not nothing_left
         # A vector that will be locked out must leave no trace of its eigenvalue behind.
-        allowed = 64 * EPSILON * values[0] if partial else goal.tolerance * values
-        settled = (residuals <= allowed + floor)[: clear if partial else None].all()
+        allowed = 64 * EPSILON * values[0] if partial else goal.tolerance * abs(values)
+        shortfall = (residuals / (allowed + floor + 1e-300))[: clear if partial else None].max()
+        settled = shortfall <= 1
         if settled and (partial or count <= len(values) or run.length == space):
             run.restart(clear if partial else len(values))
             return values[: run.length], partial
         if run.work > budget:
             raise OverBudget
+        # The further there is to go, the longer the next check can wait.
+        digits = math.log10(max(shortfall, 1))
+        next_check = run.work + max(1.5 * eigen_cost(run.length, wanted), run.work * min(digits, 8) / 16)
         if count > len(values) and goal.fraction is not None:
             wanted = min(goal.most, max(wanted, run.length))
         elif full:
@@ -243,6 +250,4 @@ def krylov_pairs(
             if not partial or (goal.fraction is not None and goal.count(found * unit) <= len(found)):
                 order = np.argsort(-found, kind="stable")
                 return found[order] * unit, locked[order]
-            # One more product rids these vectors of what they have of the far smaller directions.
-            locked[run.start :] = scaled.apply(locked[run.start :]) / values[:, None]
-            orthonormalize(locked, threads, 0.0)
+            run.polish(values)

@@ -143,7 +143,8 @@ def householder_factor(rows: Rows, threads: int) -> Factor:
     centring = Centring.of(moments, True, False)
     factor = np.empty((0, rows.d))
     for first, count in spans(rows.n, max(2 * rows.d, 2**16 // rows.d)):
-        factor = triangle(np.vstack([factor, centring.window(rows, first, count, 0, rows.d)]))
+        block = _kernels.pca.read_window(rows, centring, first, count, 0, rows.d, threads)
+        factor = triangle(np.vstack([factor, block]))
     return Factor(moments, factor, rows.single)
 
 

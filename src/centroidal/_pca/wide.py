@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .. import _kernels
 from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import Centring
@@ -13,14 +14,14 @@ from .request import Goal
 from .summaries import products
 
 
-def _slabs(rows: Rows, centring: Centring) -> Iterator[Array]:
+def _slabs(rows: Rows, centring: Centring, threads: int) -> Iterator[Array]:
     """The transpose of the centred rows, a block at a time."""
-    for column, width in spans(rows.d, max(SLAB // rows.n, min(rows.n, 1024))):
-        yield centring.window(rows, 0, rows.n, column, width).T
+    for column, width in spans(rows.d, max(SLAB // rows.n, min(4 * rows.n, 8 * SLAB // rows.n), 1024)):
+        yield _kernels.pca.read_window(rows, centring, 0, rows.n, column, width, threads).T
 
 
 def _gram_spectrum(rows: Rows, centring: Centring, goal: Goal, single: bool, threads: int) -> Spectrum | None:
-    parts = (products(Rows(slab), None, single, threads) for slab in _slabs(rows, centring))
+    parts = (products(Rows(slab), None, single, threads) for slab in _slabs(rows, centring, threads))
     matrix, _, sizes, noise = next(parts)
     for part, _, squares, part_noise in parts:
         matrix += part
@@ -39,7 +40,7 @@ def row_spectrum(rows: Rows, centring: Centring, goal: Goal, householder: bool, 
         if spectrum := _gram_spectrum(rows, centring, goal, single, threads):
             return spectrum
     factor = np.empty((0, rows.n))
-    for slab in _slabs(rows, centring):
+    for slab in _slabs(rows, centring, threads):
         factor = triangle(np.vstack([factor, slab]))
     return factor_spectrum(factor, goal)
 

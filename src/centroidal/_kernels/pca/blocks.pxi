@@ -107,7 +107,9 @@ cdef int plan_product(
     # A block's centred rows and scores stay in the nearer caches. Columns are best read in long runs.
     product.chunk = min(256 if lies_by_rows(rows) else 64, round_up(rows.d, 16))
     product.height = max(32, min(256, 4096 // product.chunk)) if lies_by_rows(rows) else COLUMN_RUN
-    product.height = max(16, min(product.height, 2 ** 16 // product.step)) // 8 * 8
+    if rows.d * product.step > 2 ** 16 and width > 2 * LANES:
+        product.height = max(product.height, 128)  # M comes from further away, so each use must count
+    product.height = max(16, min(product.height, 2 ** 18 // product.step)) // 8 * 8
     product.height = min(product.height, round_up(pieces(rows.n, team.threads), 8))
     if walks_entries(product):
         product.shift = doubles(shift)

@@ -203,13 +203,3 @@ cdef void transpose_into(
                     store_d(out + (group * DLANES + i) * out_step + top, square[i])
                 else:
                     memcpy(out + (group * DLANES + i) * out_step + top, &square[i], (lines - top) * 8)
-
-
-def read_window(Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t column, Py_ssize_t width):
-    """A rectangle of the input as float64, unchecked."""
-    cdef Py_ssize_t step = round_up(width, DLANES)
-    window = np.empty((count, step))
-    cdef double* out = doubles(window)
-    with nogil:
-        load_window(rows, Window(first, count, column, width), out, step)
-    return window[:, :width]

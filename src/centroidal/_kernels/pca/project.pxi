@@ -81,7 +81,7 @@ cdef void add_residuals(
         sums = splat_d(0)
         for j in range(pieces(window.width, DLANES)):
             live = splat_d(window.width - j * DLANES) - load_d(LANE_NUMBERS)
-            residual = (<const vd*>(centred + i * stride))[j] - load_d(rebuilt + i * REBUILT_STEP + j * DLANES)
+            residual = (<const vd*>(centred + i * stride))[j] - (<const vd*>(rebuilt + i * REBUILT_STEP))[j]
             residual = where_less_d(splat_d(0), live, residual, splat_d(0))
             sums = fma_d(residual, residual, sums)
         errors[i] += total(sums)

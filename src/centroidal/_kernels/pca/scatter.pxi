@@ -159,12 +159,14 @@ cdef void scatter_blocks(ScatterJob* job, Py_ssize_t task, Vector* packed) noexc
     packing.sums = staging + PATCH_VALUES
     packing.squares = packing.sums + step
     tile.a_group, tile.a_line, tile.a_step = STRIP * sizeof(Vector), item_size(packed), sizeof(Vector)
-    tile.b_strip, tile.out_line, tile.fresh = STRIP, step, False
+    tile.b_strip, tile.out_line, tile.fresh = STRIP, step, True
     for i in range(pieces(d, lanes * TILE_VECTORS)):
         steps += <double>DEPTH * pieces(d - i * lanes * TILE_VECTORS, TILE_LINES) / job.shares
     # The last tile's lines may reach into strips that no column fills.
     for i in range(pieces(d, lanes), pieces(round_up(d, TILE_LINES), lanes)):
         memset(packed + i * STRIP, 0, STRIP * sizeof(Vector))
+    if share == 0:
+        memset(matrix + step * step, 0, 2 * step * 8)
     while packing.first < stop and not (<Team>job.team).stopped():
         count = min(height, stop - packing.first)
         memset(packing.sums, 0, 2 * step * 8)
@@ -182,6 +184,7 @@ cdef void scatter_blocks(ScatterJob* job, Py_ssize_t task, Vector* packed) noexc
         tile.depth = pieces(count, height // DEPTH)
         aim_ahead(&tile, <Rows>job.rows, packing.first, height, steps)
         square_block(job, &tile, packed, share, matrix)
+        tile.fresh = False
 
 
 cdef void scatter_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -259,7 +262,7 @@ def scatter(Rows rows, shift, int bits, threads):
     job.parts = min(team.threads, pieces(rows.n, max(2 * DEPTH, d)), affordable_parts(rows, step * step))
     job.shares = max(1, min(team.threads // job.parts, d // (2 * TILE_VECTORS * LANES)))
     job.shift = padded_copy(arena, shift, d)
-    job.matrices = <double*>arena.zeros(job.parts * (step + 2), step * 8)
+    job.matrices = <double*>arena.empty(job.parts * (step + 2), step * 8)
     job.scratch_bytes = step * STRIP * (8 if bits == 64 else 4) + (PATCH_VALUES + 2 * step) * 8
     job.scratch = <char*>arena.empty(job.parts * job.shares, job.scratch_bytes)
     with nogil:
