@@ -31,6 +31,7 @@ HARD = {
     "repeated": lambda n, d: with_spectrum(n, d, np.r_[[3.0] * 19, np.linspace(2.9, 1, 30)]),
     "rank 5": lambda n, d: with_spectrum(n, d, [5.0, 4, 3, 2, 1]),
     "units": lambda n, d: noise(n, d) * np.r_[1e9, 1e6, 1e3, np.linspace(1, 2, d - 3)],
+    "collinear units": lambda n, d: (noise(n, d) * np.logspace(4, 0, d))[:, np.arange(d) // 2],
     "offset": lambda n, d: noise(n, d) * np.linspace(1, 9, d) + 1.7e9,
     "constant columns": lambda n, d: noise(n, d) * (np.arange(d) % 5 == 0) + 0.1,
     "whole numbers": lambda n, d: np.rint(noise(n, d) * np.linspace(1, 90, d)),

@@ -1,20 +1,22 @@
 """The spectrum of a scatter matrix, if its rounding errors allow, or of a triangular factor."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._scaling import Array
 from . import lapack
-from .eigen import eigen_cost, leading_pairs
+from .eigen import all_pairs, eigen_cost, leading_pairs, refine_pairs
 from .krylov import LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
 from .matrices import EPSILON, multiply
 from .request import Goal
-from .summaries import square_root
 
 # An eigensolver's error, relative to the largest eigenvalue.
 SOLVER_NOISE = 32 * EPSILON
+# Pairs above this share of the largest leak no more into the small ones than an SVD's rounding does.
+LEAKLESS = 0.02
 
 
 @dataclass(slots=True)
@@ -26,13 +28,38 @@ class Spectrum:
     rest: float | None = None  # the sum of the others, where it is known better than by subtraction
 
 
+def _head(values: Array, vectors: Array, goal: Goal) -> Spectrum:
+    count = goal.count(values)
+    kept = vectors if count >= len(vectors) else vectors[:count].copy()
+    return Spectrum(values[:count], kept, max(float(values[count:].sum()), 0.0))
+
+
 def factor_spectrum(factor: Array, goal: Goal) -> Spectrum:
     """From the SVD of a matrix that has at least `goal.most` rows."""
     work = 12 * factor.size * min(factor.shape)
     _, singular, vectors = lapack.call(work, np.linalg.svd, factor, full_matrices=False)
-    values = singular**2
-    count = goal.count(values)
-    return Spectrum(values[:count], vectors[:count].copy(), float(values[count:].sum()))
+    return _head(singular**2, vectors, goal)
+
+
+def rotated_spectrum(
+    matrix: Array, second_pass: Callable[[Array], Array], goal: Goal, threads: int
+) -> Spectrum:
+    """As accurate as an SVD, from a float64 scatter matrix and one more pass over the rows.
+
+    In the matrix's eigenbasis, every direction that squaring lost is a short column of its own. `second_pass`
+    gives the scatter of the rows along the directions that it is handed. That is accurate relative to each
+    column's length, so it keeps them.
+    """
+    values, vectors = all_pairs(matrix, threads)
+    large = int(np.count_nonzero(values >= LEAKLESS * values[0]))
+    if 0 < large < len(values):
+        inner = second_pass(vectors[large:])
+        small, turn = all_pairs(inner, threads)
+        refine_pairs(inner, small, turn, EPSILON**2 * values[0], threads)
+        values[large:] = np.minimum(small, values[large - 1])
+        wanted = turn[: max(goal.count(values) - large, 1)]
+        vectors[large : large + len(wanted)] = multiply(wanted, vectors[large:], threads)
+    return _head(values, vectors, goal)
 
 
 def _errors(spectrum: Spectrum, sizes: Array, noise: float) -> Array:
@@ -56,7 +83,7 @@ def _leading(matrix: Array, goal: Goal, threads: int) -> Spectrum:
         operator = Operator(
             lambda vectors: multiply(matrix, vectors.T, threads).T.copy(), size, 2.5 * size**2
         )
-        if budget := operator.budget(goal, eigen_cost(size, goal.most)):
+        if budget := operator.budget(goal, eigen_cost(size, goal.expected(size))):
             with contextlib.suppress(OverBudget, Imprecise):
                 return Spectrum(*krylov_pairs(operator, goal, 0, threads, budget, deflate=False))
     return Spectrum(*leading_pairs(matrix, goal, threads))
@@ -77,11 +104,10 @@ def _varying_spectrum(
         return spectrum
     if (errors > allowed + goal.tolerance * floor).any():
         return None
-    # The matrix holds the small eigenvalues, as when columns have very different units, and only the
-    # eigensolver loses them. The SVD of a square root does not.
-    root = square_root(matrix, sizes, threads)
-    noise += 4 * EPSILON * float(np.square(root[0] / np.sqrt(sizes)).sum())
-    spectrum = factor_spectrum(root, goal)
+    # The matrix holds the small values, as when columns have very different units. Only the solver lost them.
+    values, vectors = (values, spectrum.vectors) if len(values) == len(matrix) else all_pairs(matrix, threads)
+    refine_pairs(matrix, values, vectors, EPSILON**2 * values[0], threads)
+    spectrum = _head(values, vectors, goal)
     spectrum.values[rank:] = 0
     return (
         spectrum

@@ -5,13 +5,17 @@ import numpy as np
 from .. import _kernels
 from .._scaling import Array
 from . import lapack
-from .matrices import orthonormalize
+from .matrices import complete_basis, multiply
 from .request import Goal
 
 # Up to this size LAPACK is as quick, and starts no threads.
 SMALL = 24
-# Eigenvalues closer than this, relative to the largest, would lead inverse iteration to one vector.
-LEAST_GAP = 1e-12
+# Relative to the largest eigenvalue: values so close would lead inverse iteration to one vector,
+LEAST_GAP = 1e-14
+# values so small are the solver's own noise, so that any basis of their space will do,
+NULL = 1e-13
+# and from here up they have ten digits.
+RESOLVED = 1e-5
 
 
 def eigen_cost(size: int, count: int) -> float:
@@ -28,12 +32,15 @@ def leading_pairs(matrix: Array, goal: Goal, threads: int) -> tuple[Array, Array
         reduced = _kernels.pca.Tridiagonal(matrix, threads)
         values = reduced.values(goal.most)
         values = values[: goal.count(values)]
-        gap = (values[:-1] - values[1:]).min(initial=values[0])
-        if gap > LEAST_GAP * values[0] > 0:
-            vectors = reduced.vectors(values)
+        real = int(np.count_nonzero(values > NULL * values[0]))
+        gap = (values[:-1] - values[1:])[:real].min(initial=values[0])
+        if real and gap > LEAST_GAP * values[0]:
+            vectors = reduced.vectors(values[:real])
             del reduced
-            if gap < 1e-3 * values[0]:
-                orthonormalize(vectors, threads)
+            if real < len(values):
+                vectors = np.vstack([vectors, np.empty((len(values) - real, size))])
+            if real < len(values) or gap < 1e-3 * values[0]:
+                complete_basis(vectors, real, threads)
             return values, vectors
         del reduced
         values, vectors = lapack.call(4 * size**3, np.linalg.eigh, matrix)
@@ -43,3 +50,25 @@ def leading_pairs(matrix: Array, goal: Goal, threads: int) -> tuple[Array, Array
 
 def all_pairs(matrix: Array, threads: int) -> tuple[Array, Array]:
     return leading_pairs(matrix, Goal(len(matrix), None, 0.0, 0.0), threads)
+
+
+def refine_pairs(matrix: Array, values: Array, vectors: Array, floor: float, threads: int) -> None:
+    """Improve, in place, the small ones among all the eigenpairs, down to values of `floor`.
+
+    A matrix whose columns differ in size holds eigenvalues far below an eigensolver's noise. They are those
+    of the Schur complement of the large pairs, which has no large entries left.
+    """
+    # A negative value shows how far down the matrix is rounding noise.
+    large = int(np.count_nonzero(values > max(RESOLVED * values[0], floor, -100 * values[-1])))
+    if not 0 < large < len(values):
+        return
+    upper, lower = vectors[:large], vectors[large:]
+    rotated = multiply(vectors, multiply(matrix, lower.T, threads), threads)
+    leak = rotated[:large] / values[:large, None]
+    complement = rotated[large:] - multiply(leak.T, rotated[:large], threads)
+    small, turn = all_pairs(complement, threads)
+    refine_pairs(complement, small, turn, floor, threads)
+    cleaned = lower - multiply(leak.T, upper, threads)
+    upper += multiply(leak, lower, threads)
+    lower[:] = multiply(turn, cleaned, threads)
+    values[large:] = np.minimum(small, values[large - 1])

@@ -14,7 +14,7 @@ from .. import _kernels
 from .._kernels.rows import Rows
 from .._scaling import Array
 from . import lapack
-from .eigen import eigen_cost, leading_pairs
+from .eigen import RESOLVED, eigen_cost, leading_pairs
 from .matrices import EPSILON, mix_in_place, multiply, orthonormalize
 from .request import Goal
 
@@ -22,8 +22,6 @@ from .request import Goal
 BLOCK = 8
 # What a step costs in Python, in the unit of Operator.cost.
 STEP_COST = 1.5e7
-# Below this share of the largest eigenvalue, that one's rounding errors get in the way.
-RESOLVED = 1e-5
 # Basis values that may be held beyond those of the answer itself.
 SPARE_VALUES = 2**23
 MOST_RESTARTS = 2000
@@ -51,7 +49,7 @@ class Operator:
 
         A flat spectrum needs several times the vectors of a falling one, and only trying tells them apart.
         """
-        wanted = goal.most if goal.fraction is None else self.size / 20
+        wanted = goal.expected(self.size)
         flat = (4 * wanted + 100 + 20 * self.block) * math.log(goal.tolerance) / math.log(1e-8)
         if self.search_cost(flat) < rival:
             return 2 * rival

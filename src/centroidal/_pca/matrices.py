@@ -63,6 +63,20 @@ def orthonormalize(vectors: Array, threads: int, tolerance: float = 1e-13) -> No
             return
 
 
+def complete_basis(vectors: Array, known: int, threads: int) -> None:
+    """Fill the rows after the `known` ones, which are nearly orthonormal, and make them all exactly so."""
+    count, size = vectors.shape
+    if known < count == size and 2 * known < count:
+        square = lapack.call(4 * size**2 * known, np.linalg.qr, vectors[:known].T, mode="complete")[0]
+        vectors[known:] = square.T[known:]
+    elif known < count:
+        spare = np.random.default_rng(size).standard_normal(out=vectors[known:])
+        if known:
+            spare -= multiply(multiply(vectors[:known], spare.T, threads).T, vectors[:known], threads)
+        spare /= np.sqrt(np.einsum("ij,ij->i", spare, spare))[:, None]
+    orthonormalize(vectors, threads)
+
+
 def triangle(stacked: Array) -> Array:
     """R of the Householder QR: at most as many rows as columns, and the same Gram matrix of columns."""
     height, width = stacked.shape

@@ -15,8 +15,8 @@ from .matrices import SLAB, gram, multiply, spans
 if TYPE_CHECKING:
     from .result import PCAResult
 
-# In float32 a score's error is about 1e-7 of the first component's deviation. Up to this ratio of variances
-# that is small beside the last component's too.
+# In float32 a score's error is about 1e-7 of the deviations of the columns that it draws on. Up to this ratio
+# of their variance to its own, that is small.
 SINGLE_VARIANCE_RATIO = 1e5
 
 
@@ -28,9 +28,18 @@ def _suits_single(model: "PCAResult", rows: Rows) -> bool:
     """Whether float32 products are worth having, accurate enough and far from underflow."""
     if not rows.single or rows.sparse or model.components.size <= 64 or rows.n < 16:
         return False
-    first, last = model.explained_variance[0], model.explained_variance[-1]
-    in_range = 1e-20 < last < 1e20 and model.scale.min() > 1e-10 and model.scale.max() < 1e10
-    return bool(in_range and first < SINGLE_VARIANCE_RATIO * last)
+    variances, components = model.explained_variance, model.components
+    if not (
+        1e-20 < variances[-1] <= variances[0] < 1e20
+        and model.scale.min() > 1e-10
+        and model.scale.max() < 1e10
+    ):
+        return False
+    if variances[0] < SINGLE_VARIANCE_RATIO * variances[-1]:
+        return True
+    columns = np.einsum("ij,ij,i->j", components, components, variances) + variances[-1]
+    drawn = np.einsum("ij,ij,j->i", components, components, columns)
+    return bool((drawn < SINGLE_VARIANCE_RATIO * variances).all())
 
 
 def _project(

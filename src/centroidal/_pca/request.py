@@ -21,6 +21,10 @@ class Goal:
     total: float
     tolerance: float  # the relative error allowed in each
 
+    def expected(self, size: int) -> int:
+        """A guess at how many of `size` values are wanted, before any is known."""
+        return self.most if self.fraction is None else 1 + int(size * self.fraction**4 / 4)
+
     def count(self, values: Array) -> int:
         """How many are wanted, given the first few. More than are given if those fall short."""
         if self.fraction is None:

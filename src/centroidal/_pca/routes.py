@@ -6,13 +6,13 @@ import numpy as np
 
 from .._scaling import Array, Moments
 from .centring import Centring
-from .direct import Spectrum, factor_spectrum, scatter_spectrum
+from .direct import Spectrum, factor_spectrum, rotated_spectrum, scatter_spectrum
 from .eigen import eigen_cost
 from .krylov import BLOCK, LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
 from .request import Goal, Request
 from .source import LocalSource, Source
-from .summaries import Factor, Scatter
-from .wide import row_spectrum, to_components
+from .summaries import Factor, Scatter, rotated_scatter
+from .wide import gram_spectrum, householder_spectrum, to_components
 
 # Working memory that any input may use, and the copies of a square matrix that a direct route holds.
 ALLOWANCE = 200e6
@@ -33,17 +33,6 @@ def goal_for(moments: Moments, request: Request, single: bool) -> Goal:
     return request.goal(total, single)
 
 
-def from_scatter(scatter: Scatter, request: Request, single: bool) -> tuple[Spectrum | None, Goal]:
-    goal = goal_for(scatter.moments, request, single)
-    matrix, sizes = scatter.matrix, scatter.sizes
-    if request.scale:
-        gain = 1 / scatter.moments.scale
-        matrix, sizes = matrix * gain, sizes * gain * gain
-        matrix *= gain[:, None]
-    rank = scatter.moments.count - 1
-    return scatter_spectrum(matrix, sizes, scatter.noise, rank, goal, request.threads), goal
-
-
 def from_factor(factor: Factor, request: Request) -> tuple[Spectrum, Goal]:
     goal = goal_for(factor.moments, request, factor.single)
     return factor_spectrum(
@@ -51,26 +40,49 @@ def from_factor(factor: Factor, request: Request) -> tuple[Spectrum, Goal]:
     ), goal
 
 
-def _tall(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
-    single = source.single
-    while request.solver == "auto":
-        scatter = source.scatter(single)
-        spectrum, goal = from_scatter(scatter, request, source.single)
-        if spectrum:
-            return spectrum, scatter.moments, goal
-        if not single or scatter.noise < 1e-9:
-            break
-        single = False
+def _scaled(scatter: Scatter, request: Request) -> tuple[Array, Array, Array | float]:
+    """The matrix and its sizes in the units that are decomposed, and the gain that takes them there."""
+    if not request.scale:
+        return scatter.matrix, scatter.sizes, 1.0
+    gain = 1 / scatter.moments.scale
+    matrix = scatter.matrix * gain
+    matrix *= gain[:, None]
+    return matrix, scatter.sizes * gain * gain, gain
+
+
+def _by_factor(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
     factor = source.factor(request.solver == "svd")
     spectrum, goal = from_factor(factor, request)
     return spectrum, factor.moments, goal
 
 
+def _tall(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
+    if request.solver == "svd":
+        return _by_factor(source, request)
+    threads = request.threads
+    for single in [True, False] if source.single else [False]:
+        scatter = source.scatter(single)
+        moments, goal = scatter.moments, goal_for(scatter.moments, request, source.single)
+        matrix, sizes, gain = _scaled(scatter, request)
+        if spectrum := scatter_spectrum(matrix, sizes, scatter.noise, moments.count - 1, goal, threads):
+            return spectrum, moments, goal
+        if scatter.noise < 1e-9:  # whole numbers were multiplied exactly
+            break
+    if not isinstance(source, LocalSource):
+        return _by_factor(source, request)
+
+    def second_pass(directions: Array) -> Array:
+        return rotated_scatter(source.rows, moments.mean, directions * gain, threads)
+
+    return rotated_spectrum(matrix, second_pass, goal, threads), moments, goal
+
+
 def _wide(source: LocalSource, request: Request) -> tuple[Spectrum, Moments, Goal]:
     moments, full = source.survey()
     centring, goal = Centring.of(moments, full, request.scale), goal_for(moments, request, source.single)
-    spectrum = row_spectrum(source.rows, centring, goal, request.solver == "svd", request.threads)
-    return to_components(source.rows, centring, spectrum, request.seed, request.threads), moments, goal
+    decompose = householder_spectrum if request.solver == "svd" else gram_spectrum
+    spectrum = decompose(source.rows, centring, goal, request.threads)
+    return to_components(source.rows, centring, spectrum, request.threads), moments, goal
 
 
 def _direct_cost(source: Source, side: int, request: Request) -> float:
@@ -81,7 +93,7 @@ def _direct_cost(source: Source, side: int, request: Request) -> float:
     forming = source.n * source.d * (side / (4 if source.single else 2) + (0 if side == source.d else 100))
     if side == source.d and source.entries * 10 < source.n * source.d:
         forming = 25.0 * source.entries**2 / source.n
-    wanted = request.most if request.fraction is None else side // 4
+    wanted = request.goal(1.0, source.single).expected(side)
     return forming + min(eigen_cost(side, wanted), 4.0 * side**2 * (4 * wanted + 260))
 
 
@@ -124,7 +136,7 @@ class _Iteration:
             if not error <= goal.tolerance * spectrum.values[-1]:
                 raise Imprecise
         if self.rows is not None and self.operator.size != source.d:
-            spectrum = to_components(self.rows, self.centring, spectrum, request.seed, request.threads)
+            spectrum = to_components(self.rows, self.centring, spectrum, request.threads)
         return spectrum, moments, goal
 
 

@@ -43,21 +43,18 @@ class LocalSource:
         self.single, self.names = rows.single, rows.names
         self.entries: int = rows.source.nnz if rows.sparse else rows.n * rows.d
         self._survey: tuple[Moments, NDArray[np.bool_]] | None = None
-        self._first_pass: Scatter | None = None
 
     def survey(self) -> tuple[Moments, NDArray[np.bool_]]:
         self._survey = self._survey or survey_columns(self.rows, self.threads)
         return self._survey
 
     def scatter(self, single: bool) -> Scatter:
-        scatter = scatter_of(self.rows, single, self.threads)
-        self._first_pass = scatter if scatter.noise < 1e-9 else None
-        return scatter
+        return scatter_of(self.rows, single, self.threads)
 
     def factor(self, householder: bool) -> Factor:
         if householder:
             return householder_factor(self.rows, self.threads)
-        return summarize(self.rows, self.threads, self._first_pass)
+        return summarize(self.rows, self.threads)
 
     def times_scatter(self, centring: Centring, vectors: Array, single: bool) -> Array:
         return centring.times_scatter(self.rows, vectors, single, self.threads)

@@ -123,18 +123,23 @@ def scatter_of(rows: Rows, single: bool, threads: int) -> Scatter:
     return Scatter(moments, matrix, squares, noise)
 
 
-def correlation_pairs(matrix: Array, sizes: Array, threads: int) -> tuple[Array, Array, Array]:
-    """The eigenpairs of the matrix once its columns have one size, and the lengths that were divided out."""
-    lengths = np.sqrt(sizes)
-    gain = 1 / np.where(lengths > 0, lengths, np.inf)
-    return *all_pairs(matrix * gain * gain[:, None], threads), lengths
-
-
-def square_root(matrix: Array, sizes: Array, threads: int) -> Array:
-    """R with RᵀR = matrix, where each column is accurate relative to its own length."""
-    values, vectors, lengths = correlation_pairs(matrix, sizes, threads)
-    root: Array = np.sqrt(np.maximum(values, 0))[:, None] * vectors * lengths
-    return root
+def rotated_scatter(rows: Rows, mean: Array, directions: Array, threads: int) -> Array:
+    """The scatter matrix of the rows' scores along some directions."""
+    width = len(directions)
+    matrix, sums = np.zeros((width, width)), np.zeros(width)
+    for first, count in spans(rows.n, max(width, SLAB // width)):
+        scores = np.empty((count, width))
+        _kernels.pca.project(
+            rows, (mean, None, None), directions.T, scores, threads, first=first, densify=True
+        )
+        block = Rows(scores)
+        if rows.weight_array is not None:
+            block = block.weighted(rows.weight_array[first : first + count])
+        block_matrix, block_sums, _, _ = products(block, None, False, threads)
+        matrix += block_matrix
+        sums += block_sums
+    subtract_outer(matrix, sums / (rows.total_weight or 1.0) ** 0.5)
+    return matrix
 
 
 def householder_factor(rows: Rows, threads: int) -> Factor:
@@ -148,35 +153,29 @@ def householder_factor(rows: Rows, threads: int) -> Factor:
     return Factor(moments, factor, rows.single)
 
 
-def rotated_factor(rows: Rows, first_pass: Scatter, threads: int) -> Factor:
+def _correlation_pairs(matrix: Array, sizes: Array, threads: int) -> tuple[Array, Array, Array]:
+    """The eigenpairs of the matrix once its columns have one size, and the lengths that were divided out."""
+    lengths = np.sqrt(np.maximum(sizes, 0))
+    gain = 1 / np.where(lengths > 0, lengths, np.inf)
+    return *all_pairs(matrix * gain * gain[:, None], threads), lengths
+
+
+def rotated_factor(rows: Rows, threads: int) -> Factor:
     """Cholesky QR in two passes, which is as accurate as Householder's and runs on the tiles.
 
-    In the eigenbasis of the first pass, every direction that squaring lost is a short column of its own. A
-    second scatter matrix is accurate relative to each column's length, so it keeps them.
+    Each column of the factor is accurate relative to its own length, so it may still be scaled.
     """
-    moments = first_pass.moments
-    _, basis, lengths = correlation_pairs(first_pass.matrix, first_pass.sizes, threads)
-    rotation = (basis / np.where(lengths > 0, lengths, np.inf)).T
-    mapping = moments.mean, None, None
-    matrix, sums = np.zeros((rows.d, rows.d)), np.zeros(rows.d)
-    for first, count in spans(rows.n, max(rows.d, SLAB // rows.d)):
-        rotated = np.empty((count, rows.d))
-        _kernels.pca.project(rows, mapping, rotation, rotated, threads, first=first, densify=True)
-        block = Rows(rotated)
-        if rows.weight_array is not None:
-            block = block.weighted(rows.weight_array[first : first + count])
-        block_matrix, block_sums, _, _ = products(block, None, False, threads)
-        matrix += block_matrix
-        sums += block_sums
-    sizes = matrix.diagonal().copy()
-    subtract_outer(matrix, sums / (moments.weight or 1.0) ** 0.5)
-    return Factor(
-        moments, multiply(square_root(matrix, sizes, threads), basis, threads) * lengths, rows.single
-    )
+    first_pass = scatter_of(rows, False, threads)
+    _, basis, lengths = _correlation_pairs(first_pass.matrix, first_pass.sizes, threads)
+    directions = basis / np.where(lengths > 0, lengths, np.inf)
+    inner = rotated_scatter(rows, first_pass.moments.mean, directions, threads)
+    values, vectors, inner_lengths = _correlation_pairs(inner, inner.diagonal(), threads)
+    root = np.sqrt(np.maximum(values, 0))[:, None] * vectors * inner_lengths
+    return Factor(first_pass.moments, multiply(root, basis, threads) * lengths, rows.single)
 
 
-def summarize(rows: Rows, threads: int, first_pass: Scatter | None = None) -> Factor:
-    """Summarise a block of rows without losing any of its spectrum. `first_pass` is its float64 scatter."""
+def summarize(rows: Rows, threads: int) -> Factor:
+    """Summarise a block of rows without losing any of its spectrum."""
     if rows.n < 4 * rows.d or rows.n * rows.d**2 < LEAST_WORK_FOR_SHORTCUTS:
         return householder_factor(rows, threads)
-    return rotated_factor(rows, first_pass or scatter_of(rows, False, threads), threads)
+    return rotated_factor(rows, threads)

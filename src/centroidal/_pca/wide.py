@@ -8,8 +8,8 @@ from .. import _kernels
 from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import Centring
-from .direct import Spectrum, factor_spectrum, scatter_spectrum
-from .matrices import EPSILON, SLAB, multiply, orthonormalize, spans, triangle
+from .direct import Spectrum, factor_spectrum, rotated_spectrum, scatter_spectrum
+from .matrices import EPSILON, SLAB, complete_basis, multiply, spans, triangle
 from .request import Goal
 from .summaries import products
 
@@ -20,32 +20,44 @@ def _slabs(rows: Rows, centring: Centring, threads: int) -> Iterator[Array]:
         yield _kernels.pca.read_window(rows, centring, 0, rows.n, column, width, threads).T
 
 
-def _gram_spectrum(rows: Rows, centring: Centring, goal: Goal, single: bool, threads: int) -> Spectrum | None:
-    parts = (products(Rows(slab), None, single, threads) for slab in _slabs(rows, centring, threads))
+def _gram(blocks: Iterator[Array], single: bool, threads: int) -> tuple[Array, Array, float]:
+    """The summed products of the blocks' columns, the columns' sizes and the noise."""
+    parts = (products(Rows(block), None, single, threads) for block in blocks)
     matrix, _, sizes, noise = next(parts)
     for part, _, squares, part_noise in parts:
         matrix += part
         sizes += squares
         noise = max(noise, part_noise)
-    # Centring costs the rows that have weight one dimension.
-    weighty = rows.n if rows.weight_array is None else int(np.count_nonzero(rows.weight_array))
-    return scatter_spectrum(matrix, sizes, noise, weighty - 1, goal, threads)
+    return matrix, sizes, noise
 
 
-def row_spectrum(rows: Rows, centring: Centring, goal: Goal, householder: bool, threads: int) -> Spectrum:
+def gram_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:
     """The spectrum of the Gram matrix of the rows."""
+    # Centring costs the rows that have weight one dimension.
+    rank = (rows.n if rows.weight_array is None else int(np.count_nonzero(rows.weight_array))) - 1
     # The last values of a whole spectrum are seldom large enough for float32.
     hopeful = rows.single and (goal.most < rows.n or goal.fraction is not None)
-    for single in [] if householder else [True, False] if hopeful else [False]:
-        if spectrum := _gram_spectrum(rows, centring, goal, single, threads):
+    for single in [True, False] if hopeful else [False]:
+        matrix, sizes, noise = _gram(_slabs(rows, centring, threads), single, threads)
+        if spectrum := scatter_spectrum(matrix, sizes, noise, rank, goal, threads):
             return spectrum
+
+    def second_pass(directions: Array) -> Array:
+        blocks = (multiply(slab, directions.T, threads) for slab in _slabs(rows, centring, threads))
+        return _gram(blocks, False, threads)[0]
+
+    return rotated_spectrum(matrix, second_pass, goal, threads)
+
+
+def householder_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:
+    """The same, from a blocked QR of the transpose."""
     factor = np.empty((0, rows.n))
     for slab in _slabs(rows, centring, threads):
         factor = triangle(np.vstack([factor, slab]))
     return factor_spectrum(factor, goal)
 
 
-def to_components(rows: Rows, centring: Centring, spectrum: Spectrum, seed: int, threads: int) -> Spectrum:
+def to_components(rows: Rows, centring: Centring, spectrum: Spectrum, threads: int) -> Spectrum:
     """From left singular vectors u to right ones, Aᵀu / |Aᵀu|."""
     values = spectrum.values
     real = int(np.count_nonzero(values > (64 * EPSILON) ** 2 * values[0]))
@@ -54,12 +66,6 @@ def to_components(rows: Rows, centring: Centring, spectrum: Spectrum, seed: int,
         group = slice(first, first + count)
         left = spectrum.vectors[group] / np.sqrt(values[group])[:, None]
         vectors[group] = centring.combinations(rows, left, threads)
-    if real < len(values):
-        # Where the singular value is zero, any direction outside the others will do.
-        np.random.default_rng(seed).standard_normal(out=vectors[real:])
-        spare = vectors[real:]
-        if real:
-            spare -= multiply(multiply(vectors[:real], spare.T, threads).T, vectors[:real], threads)
-        spare /= np.sqrt(np.einsum("ij,ij->i", spare, spare))[:, None]
-    orthonormalize(vectors, threads)
+    # Where the singular value is zero, any direction outside the others will do.
+    complete_basis(vectors, real, threads)
     return Spectrum(values, vectors, spectrum.rest)

@@ -26,8 +26,8 @@ cdef struct Product:
 
 cdef struct Workspace:
     double* scores
-    double* staging  # sparse: the values of one row, then their columns
-    char* centred
+    double* staging  # sparse: the values of the block's entries
+    char* centred  # sparse: their columns
     double* spare  # for the second stage
 
 
@@ -113,7 +113,8 @@ cdef int plan_product(
     product.height = min(product.height, round_up(pieces(rows.n, team.threads), 8))
     if walks_entries(product):
         product.shift = doubles(shift)
-        product.staged_bytes = round_up(8 * rows.longest, 64)
+        product.height = max(1, min(2 ** 16 // (rows.longest + 1), 2 ** 12 // product.step, 256))
+        product.staged_bytes = round_up(8 * rows.longest * product.height, 64)
     else:
         product.shift = padded_copy(arena, shift, rows.d)
         product.staged_bytes = (product.height + 16) * (product.chunk + 16) * 8
@@ -244,19 +245,23 @@ cdef void score_sparse(Product* product, Py_ssize_t first, Py_ssize_t count, Wor
     cdef Py_ssize_t step = product.step, row, entries, done
     cdef const double* matrix = <const double*>product.matrix
     cdef double* scores
+    cdef double* values = space.staging
+    shifted_entries(<Rows>product.rows, first, count, product.shift, columns, values)
     for row in range(count):
-        entries = shifted_entries(<Rows>product.rows, first + row, product.shift, columns, space.staging)
+        entries = entries_in(<Rows>product.rows, first + row)
         scores, done = space.scores + row * step, 0
         while done < step:
             if step - done >= GROUP * DLANES:
-                score_entries(space.staging, columns, entries, matrix + done, step, scores + done, GROUP)
+                score_entries(values, columns, entries, matrix + done, step, scores + done, GROUP)
                 done += GROUP * DLANES
             elif step - done >= 2 * DLANES:
-                score_entries(space.staging, columns, entries, matrix + done, step, scores + done, 2)
+                score_entries(values, columns, entries, matrix + done, step, scores + done, 2)
                 done += 2 * DLANES
             else:
-                score_entries(space.staging, columns, entries, matrix + done, step, scores + done, 1)
+                score_entries(values, columns, entries, matrix + done, step, scores + done, 1)
                 done += DLANES
+        values += entries
+        columns += entries
 
 
 cdef void score_block(Product* product, Py_ssize_t first, Py_ssize_t count, Workspace* space) noexcept nogil:

@@ -54,18 +54,23 @@ cdef void combine_dense(
         multiply_panels(&tile, window.width, packed, strips)
 
 
-cdef void combine_sparse(Product* product, Window block, Workspace* space, double* totals) noexcept nogil:
+cdef void combine_sparse(CombineJob* job, Window block, Workspace* space, double* totals) noexcept nogil:
+    cdef Product* product = &job.product
     cdef Py_ssize_t* columns = <Py_ssize_t*>space.centred
     cdef double* values = space.staging
     cdef Py_ssize_t step = product.step // DLANES, row, entries, i, j
     cdef vd* lines
     cdef vd scores
+    if job.given:  # otherwise scoring has loaded them
+        shifted_entries(<Rows>product.rows, block.first, block.count, product.shift, columns, values)
     for row in range(block.count):
-        entries = shifted_entries(<Rows>product.rows, block.first + row, product.shift, columns, values)
+        entries = entries_in(<Rows>product.rows, block.first + row)
         for j in range(step):
             lines, scores = <vd*>totals + j, (<vd*>space.scores)[row * step + j]
             for i in range(entries):
                 lines[columns[i] * step] = fma_d(splat_d(values[i]), scores, lines[columns[i] * step])
+        values += entries
+        columns += entries
 
 
 cdef void combine_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
@@ -85,7 +90,7 @@ cdef void combine_task(void* context, Py_ssize_t task, int worker) noexcept nogi
             score_block(product, block.first, block.count, &space)
         weigh_scores(job, block.first, block.count, space.scores, sums)
         if walks_entries(product):
-            combine_sparse(product, block, &space, totals)
+            combine_sparse(job, block, &space, totals)
         elif product.single:
             combine_dense(job, block, share, &space, <vf*>space.spare, totals)
         else:

@@ -1,13 +1,23 @@
 # The scatter matrix of sparse rows, from the products of their stored entries.
 
-cdef inline Py_ssize_t shifted_entries(
-    Rows rows, Py_ssize_t row, const double* shift, Py_ssize_t* columns, double* values
+cdef Py_ssize_t shifted_entries(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, const double* shift, Py_ssize_t* columns, double* values
 ) noexcept nogil:
-    """Only stored entries are shifted, so callers shift only columns that are stored in every row."""
-    cdef Py_ssize_t i, count = load_entries(rows, row, columns, values)
-    for i in range(count if shift else 0):
+    """The entries of some rows, end to end. Only columns that are stored in every row may have a shift."""
+    cdef Py_ssize_t start = index_at(&rows.starts, first), i
+    cdef Py_ssize_t entries = index_at(&rows.starts, first + count) - start
+    cdef Steps steps = Steps(1, 0, 0, entries, rows.values.stride, 1)
+    cdef Strip indices = rows.indices
+    convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
+    for i in range(entries):
+        columns[i] = index_at(&indices, start + i)
+    for i in range(entries if shift else 0):
         values[i] -= shift[columns[i]]
-    return count
+    return entries
+
+
+cdef inline Py_ssize_t entries_in(Rows rows, Py_ssize_t row) noexcept nogil:
+    return index_at(&rows.starts, row + 1) - index_at(&rows.starts, row)
 
 
 cdef void sparse_scatter_task(void* context, Py_ssize_t part, int worker) noexcept nogil:
@@ -18,7 +28,7 @@ cdef void sparse_scatter_task(void* context, Py_ssize_t part, int worker) noexce
     cdef double* line
     cdef double weighted
     for row in range(n * part // job.parts, n * (part + 1) // job.parts):
-        count = shifted_entries(<Rows>job.rows, row, job.shift, columns, values)
+        count = shifted_entries(<Rows>job.rows, row, 1, job.shift, columns, values)
         for i in range(count):
             line = job.matrices + (part * (job.step + 2) + columns[i]) * job.step
             weighted = weight_of(<Rows>job.rows, row) * values[i]

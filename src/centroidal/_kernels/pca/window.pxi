@@ -17,7 +17,8 @@ cdef void map_piece(void* context, Py_ssize_t index, int _worker) noexcept nogil
     cdef Window piece = Window(job.window.first + top, 0, job.window.column + left, 0)
     cdef double* line = job.out + top * job.step + left
     cdef double root
-    piece.count, piece.width = min(job.height, job.window.count - top), min(job.width, job.window.width - left)
+    piece.count = min(job.height, job.window.count - top)
+    piece.width = min(job.width, job.window.width - left)
     load_window(<Rows>job.rows, piece, line, job.step)
     for i in range(piece.count):
         root = sqrt(weight_of(<Rows>job.rows, piece.first + i))
