@@ -1,5 +1,5 @@
 """Further reports. Each module's docstring is its title and text, and its `rows` yields its table."""
 
-from . import corners, growth, kernel, memory, threads
+from . import cluster, corners, growth, kernel, memory, threads
 
-REPORTS = {"memory": memory, "threads": threads, "growth": growth, "kernel": kernel, "corners": corners}
+REPORTS = {"memory": memory, "threads": threads, "growth": growth, "kernel": kernel, "corners": corners, "dask": cluster}

@@ -15,6 +15,7 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
 
 from .._input.data import check_shape
 from .._kernels.errors import UnusableValue
@@ -103,8 +104,9 @@ class Blocks:
         firsts = itertools.accumulate(self.sizes, initial=0)
         return [Place(*numbers) for numbers in zip(itertools.count(), firsts, self.sizes, strict=False)]
 
-    def graph(self, name: str, tasks: dict[Any, Any], beside: Sequence["Blocks"] = ()) -> HighLevelGraph:
-        return HighLevelGraph.from_collections(name, tasks, [other.parts[0] for other in (self, *beside)])
+    def graph(self, name: str, tasks: list[Any], beside: Sequence["Blocks"] = ()) -> Any:
+        layer = {task.key: task for task in tasks}
+        return HighLevelGraph.from_collections(name, layer, [other.parts[0] for other in (self, *beside)])
 
     def reduce(
         self,
@@ -118,21 +120,19 @@ class Blocks:
         The tree that merges the results is fixed, so the bits do not depend on the scheduler.
         """
         name = task_name(title)
-        # As a task of its own, the function with its centres reaches each worker once.
-        tasks: dict[Any, Any] = {name + "-call": function}
-        keys = []
+        call, level = shared(function), []
         for place in self.places:
             if place.size != 0:
-                keys.append((name, place.index))
-                inputs = (blocks.parts[place.index].key for blocks in (self, *beside))
-                tasks[keys[-1]] = (_summarize, name + "-call", place, *inputs)
-        merging = task_name("merge")
-        while len(keys) > 1:
-            groups, keys = [keys[i : i + FAN_IN] for i in range(0, len(keys), FAN_IN)], []
-            for group in groups:
-                keys.append((merging, len(tasks)))
-                tasks[keys[-1]] = (_merge, merge, *group)
-        whole = Delayed(keys[0], self.graph(name, tasks, beside), layer=name)
+                inputs = (TaskRef(blocks.parts[place.index].key) for blocks in (self, *beside))
+                level.append(Task((name, place.index), _summarize, call.ref(), place, *inputs))
+        tasks = [call, *level]
+        while len(level) > 1:
+            merging, parts = task_name("merge"), [task.ref() for task in level]
+            level = [
+                Task((merging, i), _merge, merge, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)
+            ]
+            tasks += level
+        whole = Delayed(level[0].key, self.graph(name, tasks, beside), layer=name)
         (summary,) = dask.compute(whole, optimize_graph=False)
         if isinstance(summary, UnusableValue):
             raise summary
@@ -141,6 +141,11 @@ class Blocks:
 
 def task_name(title: str) -> str:
     return f"centroidal-{title}-{uuid.uuid4().hex}"
+
+
+def shared(function: Callable[..., Any]) -> Any:
+    """As a node of its own, a function with its centres reaches each worker once, not once for each chunk."""
+    return DataNode(task_name("call"), function)
 
 
 def as_array(values: Any, what: str) -> Any:
