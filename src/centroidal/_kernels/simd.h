@@ -172,11 +172,32 @@ PRIMITIVE int list_bits(int32_t *to, unsigned mask, int32_t first) {
 PRIMITIVE vi look_up(const void *table, [[maybe_unused]] std::ptrdiff_t size, const int32_t *index) {
     const int32_t *values = static_cast<const int32_t *>(table);
 #if defined(__AVX512F__)
-    if (size <= LANES) return (vi)_mm512_permutexvar_epi32(load<native>(index), load<native>(values));
+    if (size <= 10 * LANES) {
+        const native at = load<native>(index);
+        native v = _mm512_permutexvar_epi32(at, load<native>(values));
+        for (int start = LANES; start < size; start += LANES)
+            v = _mm512_mask_permutexvar_epi32(v, _mm512_cmpge_epi32_mask(at, (native)splat<vi>(start)), at,
+                                              load<native>(values + start));
+        return (vi)v;
+    }
 #endif
     vi v{};
     for (int i = 0; i < LANES; ++i) v[i] = load<int32_t>(values + index[i]);
     return v;
+}
+
+// The first `count` lanes, and zeros. Memory beyond them is not touched.
+template <class V, class T> PRIMITIVE V load_first(const T *from, std::ptrdiff_t count) {
+    const int words = int(max<std::ptrdiff_t>(0, min<std::ptrdiff_t>(count * std::ptrdiff_t(sizeof(T) / 4), LANES)));
+#if defined(__AVX512F__)
+    return (V)_mm512_maskz_loadu_ps((1u << words) - 1, from);
+#elif defined(__AVX2__)
+    return (V)_mm256_maskload_ps(reinterpret_cast<const float *>(from), (native)(iota() < words));
+#else
+    V v{};
+    for (int i = 0; i < words / int(sizeof(T) / 4); ++i) v[i] = from[i];
+    return v;
+#endif
 }
 
 // Lane i comes from `yes` if bit i is set.

@@ -17,6 +17,8 @@ cdef extern from "simd.h" namespace "simd" nogil:
     vf load_f "simd::load<simd::vf>"(const void*)
     vi load_i "simd::load<simd::vi>"(const void*)
     vd load_d "simd::load<simd::vd>"(const void*)
+    vf first_f "simd::load_first<simd::vf>"(const float*, Py_ssize_t)
+    vd first_d "simd::load_first<simd::vd>"(const double*, Py_ssize_t)
     void store_f "simd::store"(void*, vf)
     void store_i "simd::store"(void*, vi)
     void store_d "simd::store"(void*, vd)

@@ -54,6 +54,10 @@ cdef class Clusters:
         """Give every row to its nearest centre and bring the totals up to date. Returns how many moved."""
         return 0
 
+    cdef bint repair(self) noexcept nogil:
+        """Sum afresh any totals that have lost too many digits. Returns whether there were any."""
+        return False
+
     cdef void reseed(self, int count) noexcept nogil:
         """Place the first `count` of `empties` on distinct rows, as far as there are any."""
 
@@ -164,6 +168,8 @@ cdef class Clusters:
         cdef int empty = self.list_empties()
         for _step in range(stopping.steps):
             self.recenter()
+            if self.repair():
+                self.recenter()
             self.handle_empties(empty)
             shift = 0
             for j in range(self.k):

@@ -21,14 +21,17 @@ cdef struct Staging:
     float* values
     vf[LANES] squares
     vf[LANES] largest
-    int[LANES] positions
+    const int* positions
 
 
 cdef inline void score_tile(
     const Packed* rows, const int* listed, const Packed* centers, Py_ssize_t panel, Py_ssize_t words,
-    float* scores, Py_ssize_t row_step, int panels,
+    float* scores, Py_ssize_t row_step, const int* ahead, int panels,
 ) noexcept nogil:
-    """The register tile: TILE_ROWS rows, gathered by pointer, against one or two panels of centres."""
+    """The register tile: TILE_ROWS rows, gathered by pointer, against one or two panels of centres.
+
+    Meanwhile the rows listed `ahead` are fetched, a cache line at a time.
+    """
     cdef vi[TILE_ROWS][2] sums
     cdef vi[2] across
     cdef vi word
@@ -36,19 +39,23 @@ cdef inline void score_tile(
     cdef const int* row[TILE_ROWS]
     cdef const int* lanes = centers.words + panel * words * LANES
     cdef Terms mine = rows.terms, theirs = terms_from(centers.terms, panel * LANES)
-    cdef Py_ssize_t w
+    cdef Py_ssize_t line, w
     cdef int r, p
     for r in range(TILE_ROWS):
         row[r] = rows.words + listed[r] * words
         for p in range(panels):
             sums[r][p] = splat_i(0)
-    for w in range(words):
-        for p in range(panels):
-            across[p] = load_i(lanes + (p * words + w) * LANES)
-        for r in range(TILE_ROWS):
-            word = splat_i(row[r][w])
+    for line in range((words + 15) // 16):
+        if ahead:
+            for r in range(TILE_ROWS):
+                prefetch(rows.words + ahead[r] * words + 16 * line + 15)
+        for w in range(16 * line, min(16 * line + 16, words)):
             for p in range(panels):
-                sums[r][p] = dot_pairs(sums[r][p], word, across[p])
+                across[p] = load_i(lanes + (p * words + w) * LANES)
+            for r in range(TILE_ROWS):
+                word = splat_i(row[r][w])
+                for p in range(panels):
+                    sums[r][p] = dot_pairs(sums[r][p], word, across[p])
     for r in range(TILE_ROWS):
         for p in range(panels):
             product = to_float(sums[r][p]) * load_f(theirs.step + p * LANES)
@@ -62,6 +69,7 @@ cdef inline void score_tile(
 @cython.final
 cdef class DensePoints(ScreenedPoints):
     cdef double* shift
+    cdef float* single_shift  # the same, if float32 rows can be shifted without widening them
     cdef float longest, balance, rounding  # the integer vectors' length, t and ρ
 
     def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
@@ -103,21 +111,34 @@ cdef class DensePoints(ScreenedPoints):
             sort(&by_distance[0], &by_distance[0] + count)
             kept = (2 * count + 2) // 3
         self.unit = unit_for(lengths2, count)
+        if self.rows.single and not is_mapped(self.rows) and 1e-30 < self.unit < 1e30:
+            self.single_shift = <float*>self.arena.empty(self.width, sizeof(float))
+            for i in range(self.width):
+                self.single_shift[i] = <float>self.shift[i]
+                self.shift[i] = self.single_shift[i]
         return 0
 
-    cdef inline bint stage(self, Staging* staging, int i, const double* vector) noexcept nogil:
-        """Narrow one vector. Returns False if a coordinate was clamped or is not a number."""
+    cdef inline bint stage(self, Staging* staging, int i, const void* vector, bint single) noexcept nogil:
+        """Shift and narrow a vector of float32 or float64. Returns False if a coordinate was clamped or is NaN."""
         cdef float* out = staging.values + i * self.width
+        cdef const double* doubles = <const double*>vector
         cdef const double* shift = self.shift
-        cdef vd unit = splat_d(self.unit)
+        cdef const float* single_shift = self.single_shift
+        cdef vd low, high, unit = splat_d(self.unit)
         cdef vf value, squares = splat_f(0), largest = splat_f(0), limit = splat_f(FARTHEST)
-        cdef Py_ssize_t v, j
+        cdef vf single_unit = splat_f(<float>self.unit if single else 0)
+        cdef Py_ssize_t v, j, d = self.d
         for v in range(self.width // LANES):
             j = v * LANES
-            value = narrow(
-                (load_d(vector + j) - load_d(shift + j)) * unit,
-                (load_d(vector + j + DLANES) - load_d(shift + j + DLANES)) * unit,
-            )
+            if single:
+                value = load_f(<const float*>vector + j) if j + LANES <= d else first_f(<const float*>vector + j, d - j)
+                value = (value - load_f(single_shift + j)) * single_unit
+            else:
+                if j + LANES <= d:
+                    low, high = load_d(doubles + j), load_d(doubles + j + DLANES)
+                else:
+                    low, high = first_d(doubles + j, d - j), first_d(doubles + j + DLANES, d - j - DLANES)
+                value = narrow((low - load_d(shift + j)) * unit, (high - load_d(shift + j + DLANES)) * unit)
             store_f(out + j, value)
             squares, largest = fma_f(value, value, squares), max_f(largest, abs_f(value))
         staging.squares[i], staging.largest[i] = squares, largest
@@ -164,17 +185,36 @@ cdef class DensePoints(ScreenedPoints):
 
     cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
         cdef Staging staging
-        cdef const double* values
-        cdef int i
+        cdef int i, batch, start, count
+        cdef layout.Kind kind = self.rows.values.kind
+        cdef bint in_place = rows_are_contiguous(self.rows) and not (is_mapped(self.rows) or self.rows.values.irregular)
         staging.values = packer.staged
-        for i in range(cursor.count):
-            values = self.point(cursor, i).values
-            if not self.stage(&staging, i % LANES, values) and not all_usable(values, self.d):
-                self.team.fail(BAD_VALUE)
-                self.stage(&staging, i % LANES, self.shift)
-            staging.positions[i % LANES] = cursor.listed[i]
-            if i % LANES == LANES - 1 or i == cursor.count - 1:
-                self.quantize(&staging, i % LANES + 1, rows.words, rows.terms)
+        for batch in range((cursor.count + LANES - 1) // LANES):
+            start = batch * LANES
+            count = min(LANES, cursor.count - start)
+            if in_place and kind == layout.FLOAT32 and self.single_shift:
+                self.stage_in_place(&staging, cursor, start, count, True)
+            elif in_place and kind == layout.FLOAT64:
+                self.stage_in_place(&staging, cursor, start, count, False)
+            else:
+                for i in range(count):
+                    self.stage_loaded(&staging, cursor, start + i)
+            staging.positions = cursor.listed + start
+            self.quantize(&staging, count, rows.words, rows.terms)
+
+    cdef inline void stage_in_place(self, Staging* staging, Cursor* cursor, int start, int count, bint single) noexcept nogil:
+        """Rows that lie ready as floats skip the loader, unless a value needs a closer look."""
+        cdef const char* data = self.rows.values.data + cursor.first * self.rows.row_stride
+        cdef int i
+        for i in range(count):
+            if not self.stage(staging, i, data + cursor.listed[start + i] * self.rows.row_stride, single):
+                self.stage_loaded(staging, cursor, start + i)
+
+    cdef void stage_loaded(self, Staging* staging, Cursor* cursor, int i) noexcept nogil:
+        cdef const double* values = self.point(cursor, i).values
+        if not self.stage(staging, i % LANES, values, False) and not all_usable(values, self.d):
+            self.team.fail(BAD_VALUE)
+            self.stage(staging, i % LANES, self.shift, False)
 
     cdef void pack_panel(
         self, Centers centers, const int* members, int count, int* words, Terms terms, Packer* packer
@@ -183,10 +223,9 @@ cdef class DensePoints(ScreenedPoints):
         cdef int* by_row = <int*>(packer.staged + LANES * self.width)
         cdef Py_ssize_t w, row_words = self.row_words
         cdef int i
-        staging.values = packer.staged
+        staging.values, staging.positions = packer.staged, ALL_ROWS
         for i in range(count):
-            self.stage(&staging, i, centers.at(members[i]))
-            staging.positions[i] = i
+            self.stage(&staging, i, centers.at(members[i]), False)
         self.quantize(&staging, count, by_row, terms)
         for i in range(count):
             terms.step[i] *= -2
@@ -201,7 +240,10 @@ cdef class DensePoints(ScreenedPoints):
         cdef int[LANES] padded
         cdef int i, p, tile
         cdef Py_ssize_t words = self.row_words, step = panels * LANES
+        cdef const int* upcoming = listed + LANES if count >= 2 * LANES else NULL
+        cdef const int* ahead
         cdef float* out
+        count = min(count, LANES)
         if count % TILE_ROWS:
             for i in range(LANES):
                 padded[i] = listed[min(i, count - 1)]
@@ -209,7 +251,8 @@ cdef class DensePoints(ScreenedPoints):
         for p in range(0, panels, 2):
             for tile in range((count + TILE_ROWS - 1) // TILE_ROWS):
                 out = scores + tile * TILE_ROWS * step + p * LANES
+                ahead = upcoming + tile * TILE_ROWS if upcoming != NULL and p + 2 >= panels else NULL
                 if p + 1 < panels:
-                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, 2)
+                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, ahead, 2)
                 else:
-                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, 1)
+                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, ahead, 1)

@@ -51,6 +51,8 @@ cdef class Panels:
     cdef int* group_of  # centre → group
     cdef float* drift  # centre → how far it moved, rounded up
     cdef float* group_drift
+    cdef float* near_drift  # centre → the most that any other centre moved, leaving out distant ones
+    cdef float* distant  # centre → how far away the nearest of those left out is, rounded down
     cdef int* stale
     cdef Keyed* keyed
     cdef double* halves
@@ -69,8 +71,8 @@ cdef class Panels:
             self.packed.terms.base[slot] = NO_CENTER
         self.members = <int*>arena.zeros(slots, sizeof(int))
         self.slots, self.group_of = <int*>arena.empty(k, sizeof(int)), <int*>arena.empty(k, sizeof(int))
-        self.drift = <float*>arena.empty(k + self.groups, sizeof(float))
-        self.group_drift = self.drift + k
+        self.drift = <float*>arena.empty(3 * k + self.groups, sizeof(float))
+        self.near_drift, self.distant, self.group_drift = self.drift + k, self.drift + 2 * k, self.drift + 3 * k
         self.stale = <int*>arena.empty(slots // LANES, sizeof(int))
         self.keyed = <Keyed*>arena.empty(k, sizeof(Keyed))
         self.halves = <double*>arena.empty(2 * centers.width if self.groups > 1 else 0, sizeof(double))
@@ -107,6 +109,29 @@ cdef class Panels:
             pack_stale_panel, <void*>self, stale, self.threads if stale * self.centers.d > 1024 else 1
         )
 
+    cdef bint excuse_distant_drift(self) noexcept nogil:
+        """With heavy tails, the centres that move most are far from most rows. Returns whether that is so here."""
+        cdef int center, other, rank, k = <int>self.centers.k, movers = min(k, 24), helped = 0
+        cdef double squares, nearest
+        for center in range(k):
+            self.keyed[center].first, self.keyed[center].second = -self.drift[center], center
+        partial_sort(self.keyed, self.keyed + movers, self.keyed + k)
+        for center in range(k):
+            nearest = INFINITY
+            for rank in range(movers):
+                other = self.keyed[rank].second
+                self.near_drift[center] = self.drift[other]
+                if self.drift[other] == 0 or rank == movers - 1:
+                    break
+                if other != center:
+                    squares = squares_between(self.centers.at(center), self.centers.at(other), 1, self.centers.width)
+                    if squares <= 25 * self.centers.spread[center]:
+                        break
+                    nearest = min(nearest, squares)
+            self.distant[center] = <float>min(sqrt(nearest) * self.points.unit * DOWN, 1e30)
+            helped += nearest < INFINITY
+        return helped > k // 8
+
     cdef void pack(self, Py_ssize_t panel, int worker) noexcept nogil:
         cdef Py_ssize_t first = panel * LANES
         self.points.pack_panel(
@@ -134,7 +159,7 @@ cdef class Panels:
         for batch in range((count + LANES - 1) // LANES):
             start = batch * LANES
             size = min(LANES, count - start)
-            self.score(rows, listed + start, size, group, scores, worker)
+            self.score(rows, listed + start, count - start, group, scores, worker)
             keys = least_two_keys(scores, size, panels, self.place_mask)
             if size == LANES and listed[start + LANES - 1] - listed[start] == LANES - 1:
                 store_i(first + listed[start], keys.first)

@@ -70,14 +70,20 @@ cdef class Partition(Clusters):
         self.finder.restart()
 
     cdef Py_ssize_t assign(self) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.k):
+            self.centers.spread[j] = self.tallies[j].cost / max(self.tallies[j].weight, 1e-300)
         self.finder.sync()
         memset(self.centers.drift, 0, self.k * sizeof(double))
         self.passes += 1
         cdef Py_ssize_t moved = self.run_pass(False)
-        self.recount(CHURN_LIMIT)
+        self.repair()
         return moved
 
-    cdef void recount(self, double churn_limit) noexcept nogil:
+    cdef bint repair(self) noexcept nogil:
+        return self.recount(CHURN_LIMIT)
+
+    cdef bint recount(self, double churn_limit) noexcept nogil:
         """Sum afresh the clusters whose totals have lost too many digits; all of them if the limit is negative."""
         cdef Py_ssize_t j
         cdef Tally* tally
@@ -93,6 +99,7 @@ cdef class Partition(Clusters):
                 memset(self.sums + j * self.width, 0, self.width * sizeof(double))
         if needed and not self.team.stopped():
             self.run_pass(True)
+        return needed
 
     cdef void settle(self) noexcept nogil:
         self.recount(-1 if self.points.n * self.width < 4096 else FINAL_CHURN_LIMIT)

@@ -120,8 +120,9 @@ cdef class Points:
                 self.rows, cursor.first + listed[start], cursor.point.columns, cursor.buffer
             )
             return
-        for i in range(stop, min(stop + self.batch, cursor.count)):
-            prefetch_row(self.rows, cursor.first + listed[i])
+        if listed[cursor.count - 1] - listed[0] >= cursor.count:
+            for i in range(stop + 1 if start else 0, min(stop + 1 + self.batch, cursor.count)):
+                prefetch_row(self.rows, cursor.first + listed[i])
         if listed[stop - 1] - listed[start] == stop - 1 - start:
             load_rows(self.rows, cursor.first + listed[start], stop - start, cursor.buffer, self.width, 1)
         else:

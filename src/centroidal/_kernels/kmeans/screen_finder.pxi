@@ -55,7 +55,7 @@ cdef class ScreenFinder(Finder):
     cdef Workspace** workspaces
     cdef float* upper  # both NULL if no bounds are kept
     cdef float* lower  # [block][group][row]
-    cdef bint restarted, bounded
+    cdef bint restarted, bounded, excusing
 
     def __init__(self, ScreenedPoints points, Centers centers, int threads, bint repeated):
         cdef Arena arena = Arena()
@@ -85,6 +85,9 @@ cdef class ScreenFinder(Finder):
             self.panels.regroup(<int>min(5, rows_per_center // 8) if self.lower and not self.points.sparse else 0)
         self.panels.refresh(self.restarted)
         self.bounded, self.restarted = self.lower != NULL and not self.restarted, False
+        self.excusing = (
+            self.bounded and not self.points.sparse and self.points.n > 2000 and self.panels.excuse_distant_drift()
+        )
 
     cdef void renumber(self, const int* new_index) noexcept nogil:
         cdef int slot
@@ -157,32 +160,44 @@ cdef class ScreenFinder(Finder):
 
     cdef int loosen(self, Workspace* work) noexcept nogil:
         """Let the bounds give way to the drift, and list the rows that they no longer settle."""
-        cdef int v, i, group, active = 0, vectors = work.vectors
-        cdef vf bound, drift
+        cdef int v, row, group, active = 0, vectors = work.vectors
+        cdef Py_ssize_t k = self.centers.k
+        cdef vf bound, before, drift
         cdef float* lower
         cdef float* upper = work.upper
-        cdef float* lowest = work.ceiling
-        cdef const float* drifts = self.panels.drift
+        cdef float[LONGEST_SCREEN_BLOCK] lowest, near_drift, distant
+        cdef bint excusing = self.excusing
         for v in range(vectors):
-            store_f(lowest + v * LANES, splat_f(INFINITY))
+            row = v * LANES
+            bound = (load_f(upper + row) + from_bits(look_up(self.panels.drift, k, work.found + row))) * splat_f(UP)
+            store_f(upper + row, bound)
+            store_f(lowest + row, splat_f(INFINITY))
+            if excusing:
+                store_i(near_drift + row, look_up(self.panels.near_drift, k, work.found + row))
+                store_f(distant + row, from_bits(look_up(self.panels.distant, k, work.found + row)) - bound)
         for group in range(self.panels.groups):
             lower, drift = work.lower + group * self.points.block, splat_f(self.panels.group_drift[group])
             for v in range(vectors):
-                bound = max_f((load_f(lower + v * LANES) - drift) * splat_f(DOWN), splat_f(0))
-                store_f(lower + v * LANES, bound)
-                store_f(lowest + v * LANES, min_f(load_f(lowest + v * LANES), bound))
+                row = v * LANES
+                before = load_f(lower + row)
+                bound = before - drift
+                if excusing:
+                    # Each centre either moved little, or is far from the row's own centre and so from the row.
+                    bound = max_f(bound, min_f(before - load_f(near_drift + row), load_f(distant + row)))
+                bound = max_f(bound * splat_f(DOWN), splat_f(0))
+                store_f(lower + row, bound)
+                store_f(lowest + row, min_f(load_f(lowest + row), bound))
         for v in range(vectors):
-            drift = from_bits(look_up(drifts, self.centers.k, work.found + v * LANES))
-            bound = (load_f(upper + v * LANES) + drift) * splat_f(UP)
-            store_f(upper + v * LANES, bound)
-            work.lanes_active[v] = at_most_f(load_f(lowest + v * LANES), bound) & self.real_lanes(work, v)
-            active += list_bits(work.active + active, work.lanes_active[v], v * LANES)
+            row = v * LANES
+            work.lanes_active[v] = at_most_f(load_f(lowest + row), load_f(upper + row)) & self.real_lanes(work, v)
+            active += list_bits(work.active + active, work.lanes_active[v], row)
         return active
 
     cdef void scan_own_groups(self, Workspace* work, int active) noexcept nogil:
         """Score each active row against its own group first, which tightens its reach."""
         cdef int i, row, group, v, start = 0, groups = self.panels.groups, mask = self.panels.place_mask
         cdef int* ends = work.group_ends
+        cdef const int* group_of = self.panels.group_of
         cdef float[LONGEST_SCREEN_BLOCK] bounds
         for v in range(work.vectors):
             store_i(work.outsider + v * LANES, splat_i(NO_KEY))
@@ -192,14 +207,16 @@ cdef class ScreenFinder(Finder):
         memset(ends, 0, (groups + 1) * sizeof(int))
         for i in range(active):
             row = work.active[i]
-            work.own_group[row] = self.panels.group_of[work.found[row]]
-            ends[work.own_group[row] + 1] += 1
+            group = work.own_group[row] = group_of[work.found[row]]
+            ends[group + 1] += 1
         for group in range(groups):
             ends[group + 1] += ends[group]
         for i in range(active):
             row = work.active[i]
-            work.listed[ends[work.own_group[row]]] = row
-            ends[work.own_group[row]] += 1
+            group = work.own_group[row]
+            start = ends[group]
+            work.listed[start], ends[group] = row, start + 1
+        start = 0
         for group in range(groups):
             if ends[group] > start:
                 self.panels.scan(

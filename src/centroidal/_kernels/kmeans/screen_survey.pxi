@@ -59,7 +59,7 @@ cdef void try_by_screen(Panels panels, Workspace* work, Py_ssize_t block, Trial 
     for batch in range((listed + LANES - 1) // LANES):
         start = batch * LANES
         count = min(LANES, listed - start)
-        panels.score(&work.rows, work.listed + start, count, 0, work.scores, work.worker)
+        panels.score(&work.rows, work.listed + start, listed - start, 0, work.scores, work.worker)
         for i in range(count):
             row = work.listed[start + i]
             near = splat_f(<float>min(trial.near[row] * unit2, 1e33))

@@ -137,4 +137,4 @@ cdef class ScreenedPoints(Points):
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
         float* scores, Packer* packer,
     ) noexcept nogil:
-        """Score up to LANES listed rows against some panels. A row's scores lie together."""
+        """Score the first LANES of `count` listed rows against some panels. A row's scores lie together."""

@@ -102,7 +102,7 @@ cdef class SparsePoints(ScreenedPoints):
         cdef float base
         cdef int i, p
         walk(packer.cursor, rows.first, listed, count)
-        for i in range(count):
+        for i in range(min(count, LANES)):
             point, base = self.point(packer.cursor, i), rows.terms.base[listed[i]]
             for j in range(point.count):
                 point.values[j] = clamped(point.values[j] * self.unit)
