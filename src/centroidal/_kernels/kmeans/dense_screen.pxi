@@ -68,6 +68,7 @@ cdef inline void score_tile(
 
 @cython.final
 cdef class DensePoints(ScreenedPoints):
+    cdef Py_ssize_t row_words
     cdef double* shift
     cdef float* single_shift  # the same, if float32 rows can be shifted without widening them
     cdef float longest, balance, rounding  # the integer vectors' length, t and ρ
@@ -75,7 +76,6 @@ cdef class DensePoints(ScreenedPoints):
     def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
         self.describe(rows, team, block, False)
         self.row_words = self.center_words = (self.d + 1) // 2
-        self.block_words = round_up(block * self.row_words + LANES, LANES)
         self.panel_cost = self.d / 4.0 + 3
         self.rounding = (self.d / <double>LANES + 32) * ROUNDING
         self.longest = (46339 - sqrt(self.d) / 2) / (1 + self.rounding)
@@ -85,6 +85,9 @@ cdef class DensePoints(ScreenedPoints):
             self.keep_packed()
             if not (rows.sparse or rows_are_contiguous(rows)) and self.afford(row_major_size(rows) * 1.2):
                 self.rows = row_major(rows, team)
+
+    cdef Py_ssize_t words_before(self, Py_ssize_t block) noexcept nogil:
+        return block * (self.block * self.row_words + 16)  # with room for the last row's spill
 
     cdef int find_frame(self) except -1:
         """The shift is a trimmed mean of sampled rows. It need only be near most of the data."""
@@ -217,8 +220,10 @@ cdef class DensePoints(ScreenedPoints):
             self.stage(staging, i % LANES, self.shift, False)
 
     cdef void pack_panel(
-        self, Centers centers, const int* members, int count, int* words, Terms terms, Packer* packer
+        self, Centers centers, const int* members, int count, Packed packed, Py_ssize_t panel, Packer* packer
     ) noexcept nogil:
+        cdef int* words = packed.words + panel * LANES * self.row_words
+        cdef Terms terms = terms_from(packed.terms, panel * LANES)
         cdef Staging staging
         cdef int* by_row = <int*>(packer.staged + LANES * self.width)
         cdef Py_ssize_t w, row_words = self.row_words
@@ -235,7 +240,7 @@ cdef class DensePoints(ScreenedPoints):
 
     cdef void score(
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
-        float* scores, Packer* packer,
+        float* scores,
     ) noexcept nogil:
         cdef int[LANES] padded
         cdef int i, p, tile

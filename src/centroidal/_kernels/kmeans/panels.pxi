@@ -66,7 +66,7 @@ cdef class Panels:
             self.place_mask = 2 * self.place_mask + 1
         self.packers = points.new_packers(arena, threads)
         self.packed.words = <int*>arena.zeros(slots, points.center_words * sizeof(int))
-        self.packed.terms = new_terms(arena, slots)
+        self.packed.terms, self.packed.panels = new_terms(arena, slots), slots // LANES
         for slot in range(k, slots):
             self.packed.terms.base[slot] = NO_CENTER
         self.members = <int*>arena.zeros(slots, sizeof(int))
@@ -133,24 +133,16 @@ cdef class Panels:
         return helped > k // 8
 
     cdef void pack(self, Py_ssize_t panel, int worker) noexcept nogil:
-        cdef Py_ssize_t first = panel * LANES
-        self.points.pack_panel(
-            self.centers, self.members + first, <int>min(LANES, self.centers.k - first),
-            self.packed.words + first * self.points.center_words, terms_from(self.packed.terms, first),
-            &self.packers[worker],
-        )
+        cdef int count = <int>min(LANES, self.centers.k - panel * LANES)
+        self.points.pack_panel(self.centers, self.members + panel * LANES, count, self.packed, panel, &self.packers[worker])
 
-    cdef inline void score(
-        self, const Packed* rows, const int* listed, int count, int group, float* scores, int worker
-    ) noexcept nogil:
+    cdef inline void score(self, const Packed* rows, const int* listed, int count, int group, float* scores) noexcept nogil:
         self.points.score(
-            rows, listed, count, &self.packed, group * (self.group_size // LANES), self.panels_in(group), scores,
-            &self.packers[worker],
+            rows, listed, count, &self.packed, group * (self.group_size // LANES), self.panels_in(group), scores
         )
 
     cdef void scan(
-        self, const Packed* rows, const int* listed, int count, int group, int* first, int* second, float* scores,
-        int worker,
+        self, const Packed* rows, const int* listed, int count, int group, int* first, int* second, float* scores
     ) noexcept nogil:
         """Write each listed row's two least keys in a group to first[row] and second[row]."""
         cdef int batch, start, size, i, panels = self.panels_in(group)
@@ -159,7 +151,7 @@ cdef class Panels:
         for batch in range((count + LANES - 1) // LANES):
             start = batch * LANES
             size = min(LANES, count - start)
-            self.score(rows, listed + start, count - start, group, scores, worker)
+            self.score(rows, listed + start, count - start, group, scores)
             keys = least_two_keys(scores, size, panels, self.place_mask)
             if size == LANES and listed[start + LANES - 1] - listed[start] == LANES - 1:
                 store_i(first + listed[start], keys.first)

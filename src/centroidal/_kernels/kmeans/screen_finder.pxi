@@ -202,7 +202,7 @@ cdef class ScreenFinder(Finder):
         for v in range(work.vectors):
             store_i(work.outsider + v * LANES, splat_i(NO_KEY))
         if groups == 1:
-            self.panels.scan(&work.rows, work.active, active, 0, work.best, work.runner, work.scores, work.worker)
+            self.panels.scan(&work.rows, work.active, active, 0, work.best, work.runner, work.scores)
             return
         memset(ends, 0, (groups + 1) * sizeof(int))
         for i in range(active):
@@ -221,7 +221,7 @@ cdef class ScreenFinder(Finder):
             if ends[group] > start:
                 self.panels.scan(
                     &work.rows, work.listed + start, ends[group] - start, group, work.best, work.runner,
-                    work.scores, work.worker,
+                    work.scores,
                 )
             start = ends[group]
         for v in range(work.vectors):
@@ -257,7 +257,7 @@ cdef class ScreenFinder(Finder):
             listed += list_bits(work.listed + listed, lanes, row)
         if listed == 0:
             return
-        self.panels.scan(&work.rows, work.listed, listed, group, work.first, work.second, work.scores, work.worker)
+        self.panels.scan(&work.rows, work.listed, listed, group, work.first, work.second, work.scores)
         for v in range(work.vectors):
             row, lanes = v * LANES, work.lanes_listed[v]
             key, best = choose(lanes, load_i(work.first + row), splat_i(NO_KEY)), load_i(work.best + row)
@@ -297,7 +297,7 @@ cdef class ScreenFinder(Finder):
             for i in range(doubts):
                 row = work.listed[listed] = work.doubtful[i]
                 listed += lower[row] <= work.upper[row] or work.best_group[row] == group
-            walk(self.panels.packers[work.worker].exact, work.rows.first, work.listed, listed)
+            walk(self.panels.packers[work.worker].cursor, work.rows.first, work.listed, listed)
             for batch in range((listed + LANES - 1) // LANES):
                 self.recheck_group(work, group, batch * LANES, min(LANES, listed - batch * LANES))
                 if self.centers.k * self.centers.d > 100_000 and self.points.team.stopped():
@@ -311,7 +311,7 @@ cdef class ScreenFinder(Finder):
 
     cdef void recheck_group(self, Workspace* work, int group, int start, int count) noexcept nogil:
         cdef int i, p, row, slot, center, panels = self.panels.panels_in(group), mask = self.panels.place_mask
-        cdef Cursor* cursor = self.panels.packers[work.worker].exact
+        cdef Cursor* cursor = self.panels.packers[work.worker].cursor
         cdef const int* listed = work.listed + start
         cdef const Point* point
         cdef double distance, to_score = self.points.unit * self.points.unit * DOWN
@@ -319,7 +319,7 @@ cdef class ScreenFinder(Finder):
         cdef float* scores
         cdef float[LANES] bounds
         cdef int[LANES] seconds
-        self.panels.score(&work.rows, listed, count, group, work.scores, work.worker)
+        self.panels.score(&work.rows, listed, count, group, work.scores)
         for i in range(count):
             row, point = listed[i], self.points.point(cursor, start + i)
             for p in range(panels):

@@ -12,7 +12,7 @@ cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Rank
         store_i(work.best + v * LANES, splat_i(NO_KEY))
         store_i(work.runner + v * LANES, splat_i(NO_KEY))
     for group in range(panels.groups):
-        panels.scan(&work.rows, ALL_ROWS, work.count, group, work.first, work.second, work.scores, work.worker)
+        panels.scan(&work.rows, ALL_ROWS, work.count, group, work.first, work.second, work.scores)
         for v in range(work.vectors):
             row = v * LANES
             best, second = load_i(work.best + row), load_i(work.runner + row)
@@ -37,7 +37,7 @@ cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Rank
         ranking.far[row] = (score_in(work.runner[row]) + slack + slacks[other]) * to_units
         ranking.rival[row] = panels.members[other if panels.members[own] == labels[row] else own]
         if not 50 * (slack + slacks[own]) < score_in(work.runner[row]) or slacks[other] == INFINITY:
-            point = panels.points.single(panels.packers[work.worker].exact, work.rows.first + row)
+            point = panels.points.single(panels.packers[work.worker].cursor, work.rows.first + row)
             ranking.near[row] = panels.centers.distance(point, labels[row])
             ranking.far[row] = panels.centers.distance(point, ranking.rival[row])
     memset(work.best_group, 0, sizeof(work.best_group))
@@ -59,7 +59,7 @@ cdef void try_by_screen(Panels panels, Workspace* work, Py_ssize_t block, Trial 
     for batch in range((listed + LANES - 1) // LANES):
         start = batch * LANES
         count = min(LANES, listed - start)
-        panels.score(&work.rows, work.listed + start, listed - start, 0, work.scores, work.worker)
+        panels.score(&work.rows, work.listed + start, listed - start, 0, work.scores)
         for i in range(count):
             row = work.listed[start + i]
             near = splat_f(<float>min(trial.near[row] * unit2, 1e33))

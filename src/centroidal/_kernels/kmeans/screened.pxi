@@ -30,12 +30,12 @@ cdef struct Packed:
     int* words
     Terms terms
     Py_ssize_t first  # rows only: the index of the first
+    Py_ssize_t panels  # centres only
 
 
 cdef struct Packer:
     # One worker's scratch.
     Cursor* cursor
-    Cursor* exact  # for rechecks, during which scoring uses the other
     float* staged
     Packed rows
 
@@ -73,30 +73,35 @@ cdef void prepare_block(void* context, Py_ssize_t block, int worker) noexcept no
 
 cdef class ScreenedPoints(Points):
     cdef double unit
-    cdef Py_ssize_t row_words, center_words
-    cdef Py_ssize_t block_words  # room for a block's rows and for one vector written past them
+    cdef Py_ssize_t center_words
     cdef double panel_cost  # rough cycles to score one row against 16 centres
     cdef Packed kept  # all rows, if there is room
     cdef char* ready  # or NULL. Says which blocks of `kept` have been filled.
     cdef Packer* packers
 
+    cdef Py_ssize_t words_before(self, Py_ssize_t block) noexcept nogil:
+        """How many words the packed rows of earlier blocks take."""
+        return 0
+
     cdef int keep_packed(self) except -1:
-        if self.afford(self.blocks * 4.0 * self.block_words + 12.0 * self.n):
-            self.kept.words = <int*>self.arena.empty(self.blocks, self.block_words * sizeof(int))
+        if self.afford(4.0 * self.words_before(self.blocks) + 12.0 * self.n):
+            self.kept.words = <int*>self.arena.empty(self.words_before(self.blocks), sizeof(int))
             self.kept.terms = new_terms(self.arena, self.n)
             self.ready = <char*>self.arena.zeros(self.blocks, 1)
         return 0
 
     cdef Packer* new_packers(self, Arena arena, int threads) except NULL:
         cdef Packer* packers = <Packer*>arena.zeros(threads, sizeof(Packer))
-        cdef Cursor* cursors = self.cursors(arena, 2 * threads)
+        cdef Cursor* cursors = self.cursors(arena, threads)
         cdef int worker
+        cdef Py_ssize_t block, block_words = 0
+        for block in range(0 if self.ready else self.blocks):
+            block_words = max(block_words, self.words_before(block + 1) - self.words_before(block))
         for worker in range(threads):
-            packers[worker].cursor = cursors + 2 * worker * CURSOR_STEP
-            packers[worker].exact = packers[worker].cursor + CURSOR_STEP
+            packers[worker].cursor = cursors + worker * CURSOR_STEP
             packers[worker].staged = <float*>arena.empty(0 if self.sparse else 2 * LANES * self.width, sizeof(float))
             if self.ready == NULL:
-                packers[worker].rows.words = <int*>arena.empty(self.block_words, sizeof(int))
+                packers[worker].rows.words = <int*>arena.empty(block_words, sizeof(int))
                 packers[worker].rows.terms = new_terms(arena, self.block)
                 memset(packers[worker].rows.terms.step, 0, 3 * self.block * sizeof(float))
         return packers
@@ -114,7 +119,7 @@ cdef class ScreenedPoints(Points):
         cdef Packed rows = packer.rows
         rows.first = block * self.block
         if self.ready:
-            rows.words = self.kept.words + block * self.block_words
+            rows.words = self.kept.words + self.words_before(block)
             rows.terms = terms_from(self.kept.terms, rows.first)
             if self.ready[block]:
                 return rows
@@ -129,12 +134,12 @@ cdef class ScreenedPoints(Points):
         """Pack the cursor's rows, and fail the team if one has an unusable value."""
 
     cdef void pack_panel(
-        self, Centers centers, const int* members, int count, int* words, Terms terms, Packer* packer
+        self, Centers centers, const int* members, int count, Packed packed, Py_ssize_t panel, Packer* packer
     ) noexcept nogil:
-        """Pack up to LANES centres."""
+        """Pack up to LANES centres into a panel."""
 
     cdef void score(
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
-        float* scores, Packer* packer,
+        float* scores,
     ) noexcept nogil:
         """Score the first LANES of `count` listed rows against some panels. A row's scores lie together."""

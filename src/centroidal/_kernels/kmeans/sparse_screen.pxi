@@ -1,7 +1,16 @@
-# The screen for sparse rows: each stored entry multiplies one float32 line of a panel. Nothing is shifted.
+# The screen for sparse rows: each stored entry multiplies one float32 line of centres. Nothing is shifted.
 #
 # A dot product of m entries is off by at most (m + 2)·2⁻²⁴·|x||c|, and 2|x||c| ≤ |x|² + |c|². With the few
 # roundings of the score, a slack of (m + 16)·2⁻²³·|v|² is ample.
+
+cdef enum:
+    BUNDLE = 4  # panels whose lines for one column lie together, so that an entry misses the cache once
+    LOOK_AHEAD = 8  # entries
+
+
+cdef struct Entry:
+    int column
+    float value
 
 
 cdef inline float clamped(double value) noexcept nogil:
@@ -9,19 +18,20 @@ cdef inline float clamped(double value) noexcept nogil:
 
 
 cdef inline void score_entries(
-    const Point* point, const float* lanes, Py_ssize_t panel_step, const float* bases, float base, float* scores,
+    const Entry* entries, Py_ssize_t count, const float* lines, const float* bases, float base, float* scores,
     int panels,
 ) noexcept nogil:
-    cdef vf[4] sums
-    cdef vf value
+    cdef vf[BUNDLE] sums
     cdef Py_ssize_t i
     cdef int p
     for p in range(panels):
         sums[p] = splat_f(0)
-    for i in range(point.count):
-        value = splat_f(<float>point.values[i])
+    for i in range(count):
         for p in range(panels):
-            sums[p] = fma_f(value, load_f(lanes + p * panel_step + point.columns[i] * LANES), sums[p])
+            prefetch(lines + (<Py_ssize_t>entries[i + LOOK_AHEAD].column * panels + p) * LANES)
+            sums[p] = fma_f(
+                splat_f(entries[i].value), load_f(lines + (<Py_ssize_t>entries[i].column * panels + p) * LANES), sums[p]
+            )
     for p in range(panels):
         store_f(scores + p * LANES, fma_f(sums[p], splat_f(-2), load_f(bases + p * LANES)) + splat_f(base))
 
@@ -45,16 +55,14 @@ cdef class SparsePoints(ScreenedPoints):
         if keep:
             self.keep_packed()
 
-    cdef bint measure(self, const double* values, Py_ssize_t count, Terms terms, Py_ssize_t i) noexcept nogil:
-        """Set a vector's base and slack. Returns False if it may have been clamped."""
-        cdef double value, length2 = 0
-        cdef Py_ssize_t j
-        for j in range(count):
-            value = clamped(values[j] * self.unit)
-            length2 += value * value
-        return self.set_terms(length2, terms, i)
+    cdef Py_ssize_t words_before(self, Py_ssize_t block) noexcept nogil:
+        return 2 * (index_at(&self.rows.starts, min(block * self.block, self.n)) + block * LOOK_AHEAD)
+
+    cdef inline Entry* entries_of(self, const Packed* rows, int row) noexcept nogil:
+        return <Entry*>rows.words + index_at(&self.rows.starts, rows.first + row) - index_at(&self.rows.starts, rows.first)
 
     cdef bint set_terms(self, double length2, Terms terms, Py_ssize_t i) noexcept nogil:
+        """Returns False if the vector may have been clamped, or is not a number."""
         cdef double slack = length2 * self.rounding + UNDERFLOW
         cdef bint whole = length2 < 0.99 * FARTHEST * FARTHEST
         terms.base[i], terms.slack[i] = <float>(length2 - slack), <float>(slack if whole else INFINITY)
@@ -62,57 +70,68 @@ cdef class SparsePoints(ScreenedPoints):
 
     cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
         cdef const Point* point
+        cdef Entry* entries
+        cdef double length2
+        cdef Py_ssize_t j
         cdef int i
         for i in range(cursor.count):
-            point = self.point(cursor, i)
-            self.measure(point.values, point.count, rows.terms, cursor.listed[i])
-            if not all_usable(point.values, point.count):
+            point, entries, length2 = self.point(cursor, i), self.entries_of(&rows, cursor.listed[i]), 0
+            for j in range(point.count):
+                entries[j] = Entry(<int>point.columns[j], clamped(point.values[j] * self.unit))
+                length2 += <double>entries[j].value * entries[j].value + 0 * point.values[j]
+            if not self.set_terms(length2, rows.terms, cursor.listed[i]) and not all_usable(point.values, point.count):
                 self.team.fail(BAD_VALUE)
 
     cdef void pack_panel(
-        self, Centers centers, const int* members, int count, int* words, Terms terms, Packer* packer
+        self, Centers centers, const int* members, int count, Packed packed, Py_ssize_t panel, Packer* packer
     ) noexcept nogil:
-        cdef float* lanes = <float*>words
-        cdef Py_ssize_t j, piece
-        cdef double unit = self.unit
+        cdef Py_ssize_t j, piece, leader = panel - panel % BUNDLE, step = min(BUNDLE, packed.panels - leader) * LANES
+        cdef float* lines = <float*>packed.words + (leader * self.d + panel - leader) * LANES
+        cdef double length2, unit = self.unit
         cdef const double* center
-        cdef float[256] narrowed
-        cdef int i, size
-        for piece in range((self.d + 255) // 256):
-            size = <int>min(256, self.d - 256 * piece)
-            for i in range(count):
-                center = centers.at(members[i]) + 256 * piece
-                for j in range(size):
-                    narrowed[j] = clamped(center[j] * unit)
-                for j in range(size):
-                    lanes[(256 * piece + j) * LANES + i] = narrowed[j]
+        cdef vf[LANES] square
+        cdef vd limit = splat_d(FARTHEST)
+        cdef Terms terms = terms_from(packed.terms, panel * LANES)
+        cdef int i
+        for piece in range(self.width // LANES):
+            for i in range(LANES):
+                center = centers.at(members[min(i, count - 1)]) + piece * LANES
+                square[i] = narrow(
+                    min_d(max_d(load_d(center) * splat_d(unit), -limit), limit),
+                    min_d(max_d(load_d(center + DLANES) * splat_d(unit), -limit), limit),
+                )
+            transpose(square)
+            for j in range(min(LANES, self.d - piece * LANES)):
+                store_f(lines + (piece * LANES + j) * step, square[j])
         for i in range(count):
             if not self.set_terms(centers.length2[members[i]] * unit * unit, terms, i):
-                self.measure(centers.at(members[i]), self.d, terms, i)
+                center, length2 = centers.at(members[i]), 0
+                for j in range(self.d):
+                    length2 += <double>clamped(center[j] * unit) * clamped(center[j] * unit)
+                self.set_terms(length2, terms, i)
 
     cdef void score(
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
-        float* scores, Packer* packer,
+        float* scores,
     ) noexcept nogil:
-        cdef Py_ssize_t j, step = self.d * LANES
-        cdef const Point* point
-        cdef const float* lanes
+        cdef const Entry* entries
+        cdef Py_ssize_t size
+        cdef const float* lines
         cdef const float* bases
         cdef float* out
         cdef float base
-        cdef int i, p
-        walk(packer.cursor, rows.first, listed, count)
-        for i in range(min(count, LANES)):
-            point, base = self.point(packer.cursor, i), rows.terms.base[listed[i]]
-            for j in range(point.count):
-                point.values[j] = clamped(point.values[j] * self.unit)
-            p = 0
-            while p < panels:
-                lanes, bases = <float*>centers.words + (panel + p) * step, centers.terms.base + (panel + p) * LANES
-                out = scores + (i * panels + p) * LANES
-                if p + 4 <= panels:
-                    score_entries(point, lanes, step, bases, base, out, 4)
-                    p += 4
+        cdef int i, p, bundle
+        for bundle in range((panels + BUNDLE - 1) // BUNDLE):
+            p = bundle * BUNDLE
+            lines, bases = <float*>centers.words + (panel + p) * self.d * LANES, centers.terms.base + (panel + p) * LANES
+            for i in range(min(count, LANES)):
+                entries, base = self.entries_of(rows, listed[i]), rows.terms.base[listed[i]]
+                size, out = self.entries_of(rows, listed[i] + 1) - entries, scores + (i * panels + p) * LANES
+                if panels - p >= 4:
+                    score_entries(entries, size, lines, bases, base, out, 4)
+                elif panels - p == 3:
+                    score_entries(entries, size, lines, bases, base, out, 3)
+                elif panels - p == 2:
+                    score_entries(entries, size, lines, bases, base, out, 2)
                 else:
-                    score_entries(point, lanes, step, bases, base, out, 1)
-                    p += 1
+                    score_entries(entries, size, lines, bases, base, out, 1)
