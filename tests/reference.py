@@ -41,6 +41,8 @@ def update(X, labels, centers, weights=None, empty="farthest", spherical=False):
         return centers[mass > 0]
     if not mass.all():
         gaps = squared_distances(X, centers)[np.arange(len(X)), labels] * (weights > 0)
+        fraction, exponent = np.frexp(gaps)
+        gaps = np.ldexp(np.floor(fraction * 2**24 + 0.5), exponent - 24)  # rounding must not break ties
         ranked = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
         distinct = ranked[np.sort(np.unique(X[ranked], axis=0, return_index=True)[1])]
         for j, row in zip(np.flatnonzero(mass == 0), distinct, strict=False):

@@ -292,11 +292,11 @@ template <class V> PRIMITIVE vd high_half(V v) { return widened_half<DLANES>(v, 
 PRIMITIVE vd load_widened(const float *from) { return widened(load<half_vf>(from)); }
 PRIMITIVE vi truncated(vf v) { return __builtin_convertvector(v, vi); }
 
-// Transposes DLANES vectors in place.
-template <int S = DLANES / 2> PRIMITIVE void transpose(vd *v) {
-    for (int i = 0; i < DLANES; ++i)
+// Transposes as many vectors as one has lanes, in place.
+template <class V, int S = sizeof(V) / sizeof(V{}[0]) / 2> PRIMITIVE void transpose(V *v) {
+    for (unsigned i = 0; i < sizeof(V) / sizeof(V{}[0]); ++i)
         if (!(i & S)) trade<S>(v[i], v[i + S]);
-    if constexpr (S > 1) transpose<S / 2>(v);
+    if constexpr (S > 1) transpose<V, S / 2>(v);
 }
 
 // Fetches into the second-level cache, leaving the first to the work in hand.

@@ -72,4 +72,5 @@ cdef extern from "simd.h" namespace "simd" nogil:
     vd high_half_i "simd::high_half"(vi)
     vi truncated(vf)
     void transpose(vd*)
+    void transpose_f "simd::transpose"(vf*)
     void prefetch_far(const void*)

@@ -16,7 +16,7 @@ def _drop(k_before: int, before: float, k: int, after: float) -> float:
     if before <= after:
         return 0.0
     steps = (k - k_before) / k if k - k_before == 1 else math.log((k + 0.5) / (k_before + 0.5))
-    return math.log(before / after) / steps if after > 0 else math.inf
+    return math.log(before / after) / steps if after > 1e-20 * before else math.inf  # only rounding is left
 
 
 def clarities(ks: Sequence[int], inertias: Sequence[float], n: int) -> list[float]:
@@ -31,7 +31,7 @@ def clarities(ks: Sequence[int], inertias: Sequence[float], n: int) -> list[floa
         if i == 0 or 2 * k > n or not later or drops[i] == 0:
             scores.append(math.nan)
         else:
-            scores.append(drops[i] / max(later) if max(later) > 0 else math.inf)
+            scores.append(drops[i] / max(later) if max(later) > 0 and drops[i] < math.inf else math.inf)
     return scores
 
 

@@ -77,6 +77,8 @@ def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
     for k in ks:
         if not refine or k == 1:
             fitted = job.run(k, None, None, -1)
+        elif optimum := job.optimum(k, ks[-1]):
+            fitted = job.run(k, optimum, None, -1)
         else:
             if k > sampled_for:
                 sampled_for = min(max(8, 1 << (k - 1).bit_length()), job.rows.n)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
 from .effort import effort_for
+from .line import MOST_ROWS, Line
 from .options import POLICIES, STARTS, Options
 from .result import KMeansResult
 from .space import COSINE, EUCLIDEAN, Space
@@ -41,10 +43,22 @@ class Job:
             return None
         return _kernels.kmeans.sample(self.points, k, size, self.options.cosine, self.options.seed)
 
+    def optimum(self, k: int, largest_k: int) -> Rows | None:
+        """The best centres, where they can be found exactly."""
+        if self.rows.d > 1 or self.options.cosine or self.rows.n > MOST_ROWS:
+            return None
+        return self.line.centers(k, largest_k)
+
+    @cached_property
+    def line(self) -> Line:
+        return Line(self.points.rows, self.threads)
+
     def fit(self, k: int, watcher: Watcher = None) -> KMeansResult:
         start = self.given_start(k)
         if not self.options.refine:
             return self.result(self.run(k, start, None, -1, watcher))
+        if optimum := self.optimum(k, k):
+            return self.result(self.run(k, optimum, None, -1, watcher))
         effort = effort_for(self.rows.n, self.rows.d, k)
         return self.result(self.run(k, start, self.sample(k, effort.sample), effort.swaps, watcher))
 
@@ -71,6 +85,8 @@ class Job:
         if space.scale is not None:
             # The trip to the user's units rounds the centres, and the labels must belong to them as returned.
             centers = space.to_user_units(centers, rows)
+            if isinstance(self.options.init, str):
+                centers = centers[np.lexsort(centers.T[::-1])]
             labels, sizes, errors = self.measure(centers)
             inertia = float(errors.sum())
             restarts[restarts.argmin()], history[-1] = inertia, inertia / rows.total_weight

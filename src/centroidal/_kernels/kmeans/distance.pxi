@@ -96,6 +96,7 @@ cdef class Centers:
     cdef double* values
     cdef double* drift
     cdef double* spread  # the mean squared distance of its rows, as a hint
+    cdef double* welcome  # for ranking: the share of its squared distance that a row pays on joining
     cdef bint sparse
     cdef double* length2  # the rest is kept only for sparse rows
     cdef Py_ssize_t* support  # the non-zero columns of a centre that has few
@@ -107,8 +108,8 @@ cdef class Centers:
         self.k, self.d, self.width, self.sparse = k, d, padded_width(d), sparse
         self.arena = Arena()
         self.values = <double*>self.arena.zeros(k, self.width * sizeof(double))
-        self.drift = <double*>self.arena.zeros(3 * k, sizeof(double))
-        self.spread, self.length2 = self.drift + k, self.drift + 2 * k
+        self.drift = <double*>self.arena.zeros(4 * k, sizeof(double))
+        self.spread, self.welcome, self.length2 = self.drift + k, self.drift + 2 * k, self.drift + 3 * k
         if sparse:
             self.support_limit = d // 8 + 1
             self.support = <Py_ssize_t*>self.arena.empty(k, self.support_limit * sizeof(Py_ssize_t))

@@ -33,10 +33,12 @@ cdef class Mover:
     cdef void survey(self) noexcept nogil:
         """Rank every row's two nearest centres, just after an assignment, and list rows near a boundary."""
         cdef Py_ssize_t j
+        cdef double typical = self.partition.total_weight / self.points.n
         for j in range(self.partition.k):
             if self.points.sparse or self.partition.spherical:
                 self.length2[j] = squared_length(self.partition.sums + j * self.points.width, self.points.width)
             self.reweigh(j)
+            self.partition.centers.welcome[j] = max(0.5, self.mass[j] / (self.mass[j] + typical))
         self.partition.passes += 2
         self.points.team.run(survey_block, <void*>self, self.points.blocks, self.partition.threads)
 

@@ -39,6 +39,7 @@ include "descent.pxi"
 include "seeding.pxi"
 include "hartigan.pxi"
 include "swaps.pxi"
+include "line.pxi"
 
 # What Python calls
 include "routes.pxi"

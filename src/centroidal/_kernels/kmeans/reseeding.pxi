@@ -27,11 +27,14 @@ cdef void key_rows(Partition partition, Keying* job, Py_ssize_t block, int worke
     for i in range(count):
         point = partition.points.point(cursor, i)
         key = partition.centers.distance(point, partition.labels[first + i])
+        # Keeping 24 bits makes rows that tie but for rounding, as the two of a pair do, tie outright.
+        memcpy(&bits, &key, 8)
+        bits = (bits + (1 << 28)) >> 29 << 29
+        memcpy(&key, &bits, 8)
         if weight_of(partition.points.rows, first + i) == 0 or (partition.spherical and is_zero(point)):
             key = 0
         elif key > 0 and partition.policy == RANDOM_ROW:
             # Hashing the distance gives repeats one key, whatever the order or the chunking of the rows.
-            memcpy(&bits, &key, 8)
             bits ^= job.salt
             key = 1 + uniform(&bits)
         job.keys[first + i] = key

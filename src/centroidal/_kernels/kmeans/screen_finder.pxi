@@ -31,6 +31,7 @@ cdef struct Workspace:
     float* upper
     float* lower  # [group][row]
     float* scores
+    float* welcome
     int* group_ends
     int count, vectors, worker
 
@@ -70,7 +71,8 @@ cdef class ScreenFinder(Finder):
         for worker in range(threads):
             work = self.workspaces[worker] = <Workspace*>arena.zeros(1, sizeof(Workspace))
             work.worker = worker
-            work.scores = <float*>arena.zeros(LANES * self.panels.group_size, sizeof(float))
+            work.scores = <float*>arena.zeros((LANES + 1) * self.panels.group_size, sizeof(float))
+            work.welcome = work.scores + LANES * self.panels.group_size
             work.group_ends = <int*>arena.empty(self.panels.groups + 1, sizeof(int))
             if not repeated:
                 work.upper = <float*>arena.empty(points.block, sizeof(float))

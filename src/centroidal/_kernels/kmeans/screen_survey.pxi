@@ -2,45 +2,50 @@
 
 
 cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Ranking ranking) noexcept nogil:
-    cdef int v, row, group, own, other
-    cdef vi key, slot, best, second, best_slot, second_slot, mask = splat_i(panels.place_mask)
-    cdef int which
+    """The rival is the centre cheapest to join. Among many columns that is often a small cluster's, however far."""
+    cdef int i, p, batch, start, count, row, group, slot, used, first_slot
+    cdef vi key, best
+    cdef float* scores
     cdef const Point* point
     cdef const float* slacks = panels.packed.terms.slack
-    cdef double slack, to_units = 1 / (panels.points.unit * panels.points.unit)
-    for v in range(work.vectors):
-        store_i(work.best + v * LANES, splat_i(NO_KEY))
-        store_i(work.runner + v * LANES, splat_i(NO_KEY))
+    cdef float[LONGEST_SCREEN_BLOCK] near
+    cdef double slack, far, to_units = 1 / (panels.points.unit * panels.points.unit)
+    for row in range(work.count):
+        work.second[row] = panels.slots[labels[row]]
     for group in range(panels.groups):
-        panels.scan(&work.rows, ALL_ROWS, work.count, group, work.first, work.second, work.scores)
-        for v in range(work.vectors):
-            row = v * LANES
-            best, second = load_i(work.best + row), load_i(work.runner + row)
-            best_slot, second_slot = load_i(work.best_group + row), load_i(work.outsider + row)
-            for which in range(2):
-                key = load_i(work.second + row) if which else load_i(work.first + row)
-                slot = (key & mask) + splat_i(group * panels.group_size)
-                second_slot = where_less_i(key, best, best_slot, where_less_i(key, second, slot, second_slot))
-                best_slot = where_less_i(key, best, slot, best_slot)
-                second, best = min_i(second, max_i(key, best)), min_i(key, best)
-            store_i(work.best + row, best)
-            store_i(work.runner + row, second)
-            store_i(work.best_group + row, best_slot)
-            store_i(work.outsider + row, second_slot)
+        used, first_slot = panels.panels_in(group), group * panels.group_size
+        for slot in range(used * LANES):
+            work.welcome[slot] = <float>panels.centers.welcome[panels.members[first_slot + slot]]
+        for batch in range(work.vectors):
+            start = batch * LANES
+            count = min(LANES, work.count - start)
+            panels.score(&work.rows, ALL_ROWS + start, work.count - start, group, work.scores)
+            for i in range(count):
+                scores, slot = work.scores + i * used * LANES, work.second[start + i] - first_slot
+                if <unsigned>slot < <unsigned>(used * LANES):
+                    near[start + i] = scores[slot]
+                for p in range(used):
+                    store_f(scores + p * LANES, where_equal_f(
+                        iota(), splat_i(slot - p * LANES), splat_f(NO_CENTER),
+                        load_f(scores + p * LANES) * load_f(work.welcome + p * LANES),
+                    ))
+            key = least_two_keys(work.scores, count, used, panels.place_mask).first
+            best = load_i(work.best + start) if group else splat_i(NO_KEY)
+            store_i(work.outsider + start, where_less_i(key, best, splat_i(first_slot), load_i(work.outsider + start)))
+            store_i(work.best + start, min_i(key, best))
         if group % 16 == 15 and panels.points.team.stopped():
             return
 
     for row in range(work.count):
-        own, other = work.best_group[row], work.outsider[row]
-        slack = work.rows.terms.slack[row]
-        ranking.near[row] = (score_in(work.best[row]) + slack + slacks[own]) * to_units
-        ranking.far[row] = (score_in(work.runner[row]) + slack + slacks[other]) * to_units
-        ranking.rival[row] = panels.members[other if panels.members[own] == labels[row] else own]
-        if not 50 * (slack + slacks[own]) < score_in(work.runner[row]) or slacks[other] == INFINITY:
+        slot = work.outsider[row] + (work.best[row] & panels.place_mask)
+        ranking.rival[row] = panels.members[slot]
+        slack, far = work.rows.terms.slack[row], score_in(work.best[row]) / panels.centers.welcome[ranking.rival[row]]
+        ranking.near[row] = (max(near[row], 0) + slack + slacks[work.second[row]]) * to_units
+        ranking.far[row] = (far + slack + slacks[slot]) * to_units
+        if not 50 * (slack + slacks[work.second[row]]) < far or slacks[slot] == INFINITY:
             point = panels.points.single(panels.packers[work.worker].cursor, work.rows.first + row)
             ranking.near[row] = panels.centers.distance(point, labels[row])
             ranking.far[row] = panels.centers.distance(point, ranking.rival[row])
-    memset(work.best_group, 0, sizeof(work.best_group))
 
 
 cdef void try_by_screen(Panels panels, Workspace* work, Py_ssize_t block, Trial trial) noexcept nogil:

@@ -100,7 +100,7 @@ cdef class SparsePoints(ScreenedPoints):
                     min_d(max_d(load_d(center) * splat_d(unit), -limit), limit),
                     min_d(max_d(load_d(center + DLANES) * splat_d(unit), -limit), limit),
                 )
-            transpose(square)
+            transpose_f(square)
             for j in range(min(LANES, self.d - piece * LANES)):
                 store_f(lines + (piece * LANES + j) * step, square[j])
         for i in range(count):

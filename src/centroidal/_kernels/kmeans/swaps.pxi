@@ -1,7 +1,7 @@
 # Swap moves: take centres that would be little missed, put them where rows are badly served, settle, and keep
 # the result if the cost fell. A swap disturbs few clusters, so it costs a fraction of a restart.
 
-cdef double[16] TUNE = [1/16., 30, 1e-3, 4, 0.3, 0.03, 1, 1, 1, 0.3, 2, 1, 20, 1e-5, 0, 0]
+cdef double[16] TUNE = [1/16., 30, 1e-3, 4, 0.3, 0.03, 1, 1, 1, 0.3, 2, 1, 20, 1e-5, 1, 0]
 
 
 def tune(values):
@@ -79,14 +79,32 @@ cdef class Search:
                 if turn < k:
                     j = self.victims[turn].second
                     self.spared[j] = self.spared[self.heirs[j]] = True
-                    self.partition.place(j, self.seeder.candidates.at(self.seeder.chosen[c]))
+                    self.partition.place(j, self.target(self.seeder.chosen[c]))
             count -= chosen
+
+    cdef const double* target(self, int candidate) noexcept nogil:
+        cdef const double* row = self.seeder.candidates.at(candidate)
+        cdef const double* owner = self.best.at(self.seeder.owner[self.seeder.rows[candidate]])
+        cdef double share = TUNE[14] + (1 - TUNE[14]) * uniform(&self.partition.random) * TUNE[15]
+        cdef Py_ssize_t i
+        for i in range(self.best.d):
+            self.partition.spare[i] = owner[i] + share * (row[i] - owner[i])
+        return self.partition.spare
+
+    cdef bint hopeless(self) noexcept nogil:
+        """Whether merging any cluster away costs far more than splitting any other could save."""
+        cdef Py_ssize_t j
+        cdef double least_loss = INFINITY, most_cost = 0
+        for j in range(self.best.k):
+            least_loss, most_cost = min(least_loss, self.losses[j]), max(most_cost, self.partition.tallies[j].cost)
+        return least_loss >= 4 * most_cost
 
     cdef void run(self, int swaps) noexcept nogil:
         """Improve on the centres as they stand, with the rows assigned."""
         cdef int _swap, failures = 0, together = <int>max(1, self.best.k * TUNE[0])
         cdef Stopping settled = Stopping(<int>TUNE[1], 1e-9, TUNE[2] / self.best.k)
         cdef double cost, bonus
+        cdef bint fresh = True
         self.partition.lloyd(settled)
         cost = self.partition.cost()
         self.mover.polish(<int>TUNE[3], settled.gain * TUNE[8])
@@ -95,7 +113,7 @@ cdef class Search:
         bonus = cost - self.partition.cost()
         self.accept()
         for _swap in range(swaps):
-            if self.best_cost <= 0:
+            if fresh and self.hopeless():
                 break
             self.swap(together, min(TUNE[4] + TUNE[9] * failures, TUNE[10]))
             self.partition.assign()
@@ -105,7 +123,8 @@ cdef class Search:
                 self.mover.polish(<int>TUNE[3], settled.gain * TUNE[8])
             if self.partition.team.stopped():
                 return
-            if self.partition.cost() < self.best_cost * (1 - 1e-9):
+            fresh = self.partition.cost() < self.best_cost * (1 - 1e-9)
+            if fresh:
                 self.accept()
                 failures = 0
             else:
