@@ -37,7 +37,9 @@ def test_column_counts_around_every_vector():
         check(rng.normal(size=(70, d)), rng.normal(size=(41, d)))
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "g", "?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">f4"])
+@pytest.mark.parametrize(
+    "dtype", ["f2", "f4", "f8", "g", "?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">f4"]
+)
 def test_every_dtype_and_layout(dtype):
     rng = default_rng(0)
     for d in (3, 9, 70):

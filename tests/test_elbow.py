@@ -16,7 +16,9 @@ def separated(k, d=6, n=900):
     return 12 * rng.normal(size=(k, d))[np.arange(n) % k] + rng.normal(size=(n, d))
 
 
-@pytest.mark.parametrize("ks", [range(1, 8), range(7, 12), range(2, 30), [7], range(1, 20, 2), [12, 7, 6, 7, 8]])
+@pytest.mark.parametrize(
+    "ks", [range(1, 8), range(7, 12), range(2, 30), [7], range(1, 20, 2), [12, 7, 6, 7, 8]]
+)
 def test_best_k_wherever_it_lies_in_the_range(ks):
     sweep = cd.elbow(separated(7), ks, random_state=0)
     assert sweep.best_k == 7
@@ -50,7 +52,9 @@ def test_scores_match_scikit_learn(form):
     assert np.isnan([sweep.silhouettes[0], sweep.calinski_harabasz[0]]).all()
     for i, k in enumerate(sweep.ks[1:], 1):
         assert sweep.silhouettes[i] == pytest.approx(metrics.silhouette_score(X, sweep[k].labels))
-        assert sweep.calinski_harabasz[i] == pytest.approx(metrics.calinski_harabasz_score(X, sweep[k].labels))
+        assert sweep.calinski_harabasz[i] == pytest.approx(
+            metrics.calinski_harabasz_score(X, sweep[k].labels)
+        )
 
 
 def test_the_sampled_silhouette_is_close():
@@ -68,7 +72,10 @@ def test_options_reach_every_fit():
 
 
 def test_up_to_as_many_clusters_as_rows():
-    assert cd.elbow([[0, 0], [0, 1], [1, 0], [30, 30], [30, 31], [31, 30]], range(1, 7), random_state=0).best_k == 2
+    assert (
+        cd.elbow([[0, 0], [0, 1], [1, 0], [30, 30], [30, 31], [31, 30]], range(1, 7), random_state=0).best_k
+        == 2
+    )
 
 
 def test_exactly_repeated_rows():
@@ -78,7 +85,13 @@ def test_exactly_repeated_rows():
 
 @pytest.mark.parametrize(
     ("ks", "options", "error"),
-    [([], {}, "empty"), (5, {}, "range"), ([0], {}, "at least"), ([11], {}, "rows"), ([2], {"init": np.eye(2)}, "init")],
+    [
+        ([], {}, "empty"),
+        (5, {}, "range"),
+        ([0], {}, "at least"),
+        ([11], {}, "rows"),
+        ([2], {"init": np.eye(2)}, "init"),
+    ],
 )
 def test_bad_requests(ks, options, error):
     with pytest.raises((TypeError, ValueError), match=error):

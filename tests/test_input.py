@@ -40,9 +40,14 @@ FORMS = {
     "mixed pandas": lambda X: pd.DataFrame(X).astype({0: "u1", 1: "f4", 2: "Int64", 3: "Float32", 4: object}),
     "sparse pandas": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
     "polars": lambda X: pl.DataFrame(X, NAMES).cast({"age": pl.UInt8, "c": pl.Decimal(9, 2)}),
-    "chunked polars": lambda X: pl.concat([pl.DataFrame(X[:99], NAMES), pl.DataFrame(X[99:], NAMES)], rechunk=False),
+    "chunked polars": lambda X: pl.concat(
+        [pl.DataFrame(X[:99], NAMES), pl.DataFrame(X[99:], NAMES)], rechunk=False
+    ),
     "unsorted sparse with repeats": with_repeats,
-    **{form: lambda X, form=form: sp.csr_matrix(X).asformat(form) for form in ("csc", "coo", "lil", "dok", "bsr")},
+    **{
+        form: lambda X, form=form: sp.csr_matrix(X).asformat(form)
+        for form in ("csc", "coo", "lil", "dok", "bsr")
+    },
 }
 
 
@@ -69,7 +74,9 @@ def test_one_dimension_is_one_column(form):
     assert cd.kmeans(form([1, 2, 10, 11]), 2).centers.tolist() == [[1.5], [10.5]]
 
 
-@pytest.mark.parametrize("frame", [lambda X: pd.DataFrame(X, columns=NAMES), lambda X: pl.DataFrame(X, NAMES)])
+@pytest.mark.parametrize(
+    "frame", [lambda X: pd.DataFrame(X, columns=NAMES), lambda X: pl.DataFrame(X, NAMES)]
+)
 def test_columns_are_matched_by_name(frame):
     table = frame(CLEAN)
     fit = cd.kmeans(table, 4, random_state=0)
@@ -135,7 +142,9 @@ def test_bad_data(X, message):
 
 
 @pytest.mark.parametrize("form", ["csr", "csc"])
-@pytest.mark.parametrize(("part", "value"), [("indices", 99), ("indices", -1), ("indptr", 99), ("indptr", -1)])
+@pytest.mark.parametrize(
+    ("part", "value"), [("indices", 99), ("indices", -1), ("indptr", 99), ("indptr", -1)]
+)
 def test_malformed_sparse_indices(part, value, form):
     X = sp.eye(5, format=form)
     getattr(X, part)[2] = value
@@ -146,7 +155,10 @@ def test_malformed_sparse_indices(part, value, form):
 @pytest.mark.parametrize(
     "option",
     [
-        *({"sample_weight": w} for w in ([1, 1], [1, -1, 1], [0, 0, 0], [1, np.inf, 1], ["a", "b", "c"], [[1], [1], [1]])),
+        *(
+            {"sample_weight": w}
+            for w in ([1, 1], [1, -1, 1], [0, 0, 0], [1, np.inf, 1], ["a", "b", "c"], [[1], [1], [1]])
+        ),
         *({"init": start} for start in ("best", np.eye(3), np.eye(2), None, [[0, 0, np.nan], [1, 1, 1]])),
         *({"tol": tol} for tol in (-1, np.nan, "small")),
         {"n_init": 0},

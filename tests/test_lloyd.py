@@ -35,7 +35,8 @@ SHAPES = [(4500, 2, 40), (700, 4, 4), (600, 9, 5), (2500, 12, 12), (1500, 20, 70
 
 @pytest.mark.parametrize(("n", "d", "k"), SHAPES)
 @pytest.mark.parametrize(
-    ("kind", "dtype"), [(kind, "f8") for kind in KINDS] + [("blobs", "f4"), ("huge rows", "f4"), ("tiny", "f4")]
+    ("kind", "dtype"),
+    [(kind, "f8") for kind in KINDS] + [("blobs", "f4"), ("huge rows", "f4"), ("tiny", "f4")],
 )
 def test_hard_data(kind, dtype, n, d, k):
     X, expected = hard_case(kind, n, d, k, dtype)
@@ -50,10 +51,14 @@ def test_dtypes_layouts_and_weights(d, k, dtype):
     weights = rng.integers(0, 4, 900) * 0.5
     expected = reference.lloyd(X, X[:k], 15, weights)
     for held in layouts(X):
-        assert_same_run(cd.kmeans(held, k, init=X[:k], max_iter=15, tol=0, sample_weight=weights), expected, X, weights)
+        assert_same_run(
+            cd.kmeans(held, k, init=X[:k], max_iter=15, tol=0, sample_weight=weights), expected, X, weights
+        )
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (50, 7, 1), (37, 2, 37), (37, 40, 37), (4000, 2, 2000), (3000, 6, 1500)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(1, 1, 1), (50, 7, 1), (37, 2, 37), (37, 40, 37), (4000, 2, 2000), (3000, 6, 1500)]
+)
 def test_extreme_k(n, d, k):
     X = default_rng(0).normal(size=(n, d))
     assert_same_run(cd.kmeans(X, k, init=X[:k], max_iter=3, tol=0), reference.lloyd(X, X[:k], 3), X)

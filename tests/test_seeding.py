@@ -16,7 +16,9 @@ def test_greedy_seeds_are_as_good_as_the_reference(d, k, weighted):
     rng = default_rng(0)
     X = blobs(rng, 900, d, k, 30)
     weights = rng.exponential(size=900) ** 2 if weighted else None
-    theirs = [reference.lloyd(X, reference.greedy_seeds(X, k, rng, weights), 1, weights)[2][0] for _ in range(8)]
+    theirs = [
+        reference.lloyd(X, reference.greedy_seeds(X, k, rng, weights), 1, weights)[2][0] for _ in range(8)
+    ]
     options = {"refine": False, "max_iter": 1, "sample_weight": weights}
     ours = [cd.kmeans(X, k, random_state=seed, **options).inertia for seed in range(40)]
     assert np.mean(ours) < 1.1 * np.mean(theirs)
@@ -30,7 +32,9 @@ def test_starts_are_distinct_rows_that_have_weight(d, init):
     X[:, 0] += np.repeat(np.arange(30), 2)
     weights = (np.arange(60) < 24).astype(float)
     for held in (X, sp.csr_array(X)):
-        fit = cd.kmeans(held, 12, init=init, n_init=1, refine=False, max_iter=1, sample_weight=weights, random_state=0)
+        fit = cd.kmeans(
+            held, 12, init=init, n_init=1, refine=False, max_iter=1, sample_weight=weights, random_state=0
+        )
         assert_array_equal(fit.centers, np.unique(X[:24], axis=0))
 
 

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.usefixtures("isa")
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i8"])
-@pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (40, 5, 40), (513, 4, 7), (1025, 17, 200), (30_000, 3, 2)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(1, 1, 1), (40, 5, 40), (513, 4, 7), (1025, 17, 200), (30_000, 3, 2)]
+)
 def test_weighted_means(n, d, k, dtype):
     rng = default_rng(n)
     X = (rng.random((n, d)) * 200).astype(dtype)
@@ -28,7 +30,9 @@ def test_weighted_means(n, d, k, dtype):
 def test_thin_sparse_rows():
     X = sp.random(500, 300, 0.02, "csr", random_state=0)
     labels = np.arange(500) % 7
-    assert_allclose(cd.update(X, labels, 9), reference.update(X.toarray(), labels, np.zeros((9, 300))), rtol=1e-13)
+    assert_allclose(
+        cd.update(X, labels, 9), reference.update(X.toarray(), labels, np.zeros((9, 300))), rtol=1e-13
+    )
 
 
 def test_float32_rows_are_summed_in_float64():
@@ -60,7 +64,9 @@ def test_empty_clusters_with_no_row_to_spare():
         assert cd.update([[1], [1], [5]], [1, 1, 2], 3).tolist() == [[1], [1], [5]]
 
 
-@pytest.mark.parametrize("labels", [[0, 1], [0, 1, 2], [0, -1, 1], [0, 0.5, 1], [0, np.nan, 1], [0, 1, 2**32]])
+@pytest.mark.parametrize(
+    "labels", [[0, 1], [0, 1, 2], [0, -1, 1], [0, 0.5, 1], [0, np.nan, 1], [0, 1, 2**32]]
+)
 def test_bad_labels(labels):
     with pytest.raises(ValueError, match="labels"):
         cd.update(np.eye(3), labels, 2)

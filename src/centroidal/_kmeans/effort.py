@@ -1,6 +1,17 @@
-"""How much refinement a fit gets. Effort follows from the shape alone, so a seed always gives one result."""
+"""How much refinement a fit gets.
+
+The budget is a share of what one textbook fit costs elsewhere. Both costs are rough models in the same unit,
+about a nanosecond, and depend on the shape alone. So a seed gives one result however fast the machine is.
+"""
 
 from typing import NamedTuple
+
+from .._kernels.rows import Rows
+
+MOST_SWAPS = 40
+ENOUGH_SWAPS = 24  # any budget beyond these goes into a larger sample
+LARGEST_SAMPLE = 2**19
+SAMPLE_BYTES = 48 * 2**20  # plus a quarter of the input's size
 
 
 class Effort(NamedTuple):
@@ -8,9 +19,18 @@ class Effort(NamedTuple):
     swaps: int
 
 
-PARAMS = [2048, 150, 20]
+def effort_for(rows: Rows, k: int, warm: bool = False) -> Effort:
+    """A `warm` fit starts from the solution for a slightly smaller k."""
+    n, d = rows.n, rows.d
+    entries = min(d, 1 + 4 * rows.source.nnz / n) if rows.sparse else d
+    budget = 320_000 + 20_000 * k + n * (30 + 3 * k + k * entries / 4)
+    per_row = 25 if d <= 4 else 30 + 0.7 * entries + k * (1.2 + entries / 20)
+    per_swap = 10 * k * d
 
-
-def effort_for(n: int, d: float, k: int, warm: bool = False) -> Effort:
-    size = max(PARAMS[0], PARAMS[1] * k)
-    return Effort(size if n > 2 * size else 0, PARAMS[2] // (3 if warm else 1))
+    size = max(2048, 150 * k)
+    size = max(size, min(int(budget / (ENOUGH_SWAPS * per_row)), 8 * size))
+    largest = max(16 * k, min(LARGEST_SAMPLE, int((SAMPLE_BYTES + rows.nbytes / 4) / (8 * entries))))
+    size = n if n <= min(1.5 * size, LARGEST_SAMPLE) else min(size, largest, n)
+    # With few centres one misplaced matters more, so the floor is higher.
+    swaps = min(MOST_SWAPS, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))
+    return Effort(size if size < n else 0, max(2, swaps // 2) if warm else swaps)

@@ -82,9 +82,9 @@ def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
         else:
             if k > sampled_for:
                 sampled_for = min(max(8, 1 << (k - 1).bit_length()), job.rows.n)
-                sample = job.sample(sampled_for, effort_for(job.rows.n, job.rows.d, sampled_for).sample)
+                sample = job.sample(sampled_for, effort_for(job.rows, sampled_for).sample)
             warm = start is not None and k - start.n <= 2
-            fitted = job.run(k, start, sample, effort_for(job.rows.n, job.rows.d, k, warm).swaps)
+            fitted = job.run(k, start, sample, effort_for(job.rows, k, warm).swaps)
         if fitted[4] > previous:
             # Adding centres to the last fit and running Lloyd on all rows cannot raise the cost.
             fitted = job.run(k, start, None, -1)

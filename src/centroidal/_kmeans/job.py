@@ -59,7 +59,7 @@ class Job:
             return self.result(self.run(k, start, None, -1, watcher))
         if optimum := self.optimum(k, k):
             return self.result(self.run(k, optimum, None, -1, watcher))
-        effort = effort_for(self.rows.n, self.rows.d, k)
+        effort = effort_for(self.rows, k)
         return self.result(self.run(k, start, self.sample(k, effort.sample), effort.swaps, watcher))
 
     def run(

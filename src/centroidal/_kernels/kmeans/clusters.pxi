@@ -19,6 +19,7 @@ cdef struct Stopping:
     Py_ssize_t steps
     double shift  # stop when the centres' squared movements add up to this share of the distortion per column
     double gain  # or when a step lowers the cost by less than this share
+    double target  # or when, at its present rate, the cost is eight steps from falling to this
 
 
 cdef void center_cluster(void* clusters, Py_ssize_t j, int worker) noexcept nogil:
@@ -179,9 +180,10 @@ cdef class Clusters:
                 break
             before, cost, empty = cost, self.cost(), self.list_empties()
             self.history.note(cost, self.total_weight, self.team)
-            if moved == 0 or (empty == 0 and stopping.shift > 0 and (
-                shift <= stopping.shift * cost / (self.total_weight * self.d) or before - cost < stopping.gain * cost
-            )):
+            if moved == 0 or empty == 0 and (
+                shift < stopping.shift * cost / (self.total_weight * self.d)
+                or stopping.gain > 0 and before - cost < max(stopping.gain * cost, (cost - stopping.target) / 8)
+            ):
                 return True
         return False
 

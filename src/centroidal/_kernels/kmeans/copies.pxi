@@ -55,17 +55,21 @@ cdef Rows row_major(Rows rows, Team team):
 
 cpdef Rows subset(Rows rows, index):
     """Some of the rows, without their weights. `index` is a contiguous intp array."""
-    cdef Py_ssize_t i, count = len(index)
+    cdef Py_ssize_t i, j, count = len(index)
     cdef const Py_ssize_t* chosen = <Py_ssize_t*>address(index)
     cdef Rows part
     if rows.sparse:
         part = Rows(rows.source[index], rows.names)
         part.owned, part.gain, part.normalize = (part.owned, rows), rows.gain, rows.normalize
         return part
-    copy = np.empty((count, rows.d))
-    cdef double* out = <double*>address(copy)
+    cdef bint narrow = fits_float32(rows)
+    copy, buffer = np.empty((count, rows.d), "f" if narrow else "d"), np.empty(rows.d)
+    cdef char* out = <char*>address(copy)
+    cdef double* loaded = <double*>address(buffer)
     with nogil:
         for i in range(count):
             prefetch_row(rows, chosen[min(i + 4, count - 1)])
-            load_rows(rows, chosen[i], 1, out + i * rows.d, rows.d, 1)
-    return Rows(copy.astype("f") if fits_float32(rows) else copy, rows.names)
+            load_rows(rows, chosen[i], 1, loaded if narrow else <double*>out + i * rows.d, rows.d, 1)
+            for j in range(rows.d if narrow else 0):
+                (<float*>out)[i * rows.d + j] = <float>loaded[j]
+    return Rows(copy, rows.names)

@@ -82,7 +82,7 @@ cdef class Runner:
         self.part.policy, self.part.single = FARTHEST_ROW, self.plan.single and self.search is None
         self.start()
         if self.search is not None and not self.part.team.stopped():
-            self.search.run(self.plan.swaps)
+            self.search.run(self.plan.swaps, self.part is self.whole)
         if self.part.team.stopped():
             return
 
@@ -143,7 +143,7 @@ def fit(
     Py_ssize_t max_iter, double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
 ):
     """Returns the centres, labels, sizes, cost by cluster, cost, history, convergence, cost by restart and empty count."""
-    cdef Plan plan = Plan(start, swaps, Stopping(max_iter, tol, 0), policy, single, spherical, ordered, seed)
+    cdef Plan plan = Plan(start, swaps, Stopping(max_iter, tol, 0, INFINITY), policy, single, spherical, ordered, seed)
     cdef Team team = points.team
     cdef Runner runner, best = None
     # Passes over few rows are too short to share out, so whole restarts are shared out instead.

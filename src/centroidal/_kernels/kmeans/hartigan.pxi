@@ -39,7 +39,6 @@ cdef class Mover:
                 self.length2[j] = squared_length(self.partition.sums + j * self.points.width, self.points.width)
             self.reweigh(j)
             self.partition.centers.welcome[j] = max(0.5, self.mass[j] / (self.mass[j] + typical))
-        self.partition.passes += 2
         self.points.team.run(survey_block, <void*>self, self.points.blocks, self.partition.threads)
 
     cdef inline void reweigh(self, Py_ssize_t j) noexcept nogil:
@@ -112,6 +111,6 @@ cdef class Mover:
                 for _sweep in range(2):
                     if self.sweep() == 0:
                         break
-            self.partition.lloyd(Stopping(1, 0, 0))
+            self.partition.lloyd(Stopping(1, 0, 0, INFINITY))
             if before - self.partition.cost() <= least_gain * before or self.points.team.stopped():
                 break

@@ -37,7 +37,6 @@ cdef class Partition(Clusters):
     cdef char* stale  # clusters being summed afresh
     cdef bint recounting
     cdef int ranges
-    cdef Py_ssize_t passes
 
     def __init__(self, Points points, Py_ssize_t k, int threads, bint searching=True):
         cdef Py_ssize_t block, room = points.rows_in(0) + LANES
@@ -75,7 +74,6 @@ cdef class Partition(Clusters):
             self.centers.spread[j] = self.tallies[j].cost / max(self.tallies[j].weight, 1e-300)
         self.finder.sync()
         memset(self.centers.drift, 0, self.k * sizeof(double))
-        self.passes += 1
         cdef Py_ssize_t moved = self.run_pass(False)
         self.repair()
         return moved

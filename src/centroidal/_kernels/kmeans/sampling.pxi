@@ -54,4 +54,8 @@ def sample(Points points, Py_ssize_t k, Py_ssize_t size, bint spherical, uint64_
     with nogil:
         labeller.run()
     finish(points.team, points.rows)
-    return points_for(draw_sample(points, labeller.near, size, &random), points.team, k, True)
+    cdef Rows drawn = draw_sample(points, labeller.near, size, &random)
+    points.spare -= min(points.spare, 2 * drawn.nbytes + 40 * drawn.n)
+    cdef Points prepared = points_for(drawn, points.team, k, True)
+    prepared.spare = drawn.nbytes // 2 + (16 << 20)
+    return prepared

@@ -1,13 +1,11 @@
 # Swap moves: take centres that would be little missed, put them where rows are badly served, settle, and keep
 # the result if the cost fell. A swap disturbs few clusters, so it costs a fraction of a restart.
 
-cdef double[16] TUNE = [1/16., 30, 1e-3, 4, 0.3, 0.03, 1, 1, 1, 0.3, 2, 1, 20, 1e-5, 1, 0]
+# These two are shares of the cost of one average cluster.
+cdef double SETTLED = 2e-3  # a step that gains less ends the settling
+cdef double CLOSE = 0.05  # results that differ by less are about as good as each other
 
-
-def tune(values):
-    for i, v in enumerate(values):
-        TUNE[i] = v
-
+cdef int PATIENCE = 400  # over k: failures in a row that end the search. Many centres average their luck out.
 
 @cython.final
 cdef class Search:
@@ -17,6 +15,7 @@ cdef class Search:
     cdef Arena arena
     cdef Centers best
     cdef double best_cost
+    cdef bint hopeless  # merging any cluster away costs far more than splitting any other could save
     cdef double* losses  # for each centre, what handing its rows to their rivals would add
     cdef Keyed* victims
     cdef int* heirs  # the rival of the most central row
@@ -37,6 +36,7 @@ cdef class Search:
         """Make the present state the one that swaps start from. The last survey must be nearly up to date."""
         cdef Py_ssize_t j, row, n = self.partition.points.n
         cdef Ranking ranking = self.mover.ranking
+        cdef double least_loss = INFINITY, most_cost = 0
         self.best_cost = self.partition.cost()
         memcpy(self.best.values, self.partition.centers.values, self.best.k * self.best.width * sizeof(double))
         for j in range(self.best.k):
@@ -47,6 +47,9 @@ cdef class Search:
             self.losses[j] += weight_of(self.partition.points.rows, row) * (ranking.far[row] - ranking.near[row])
             if ranking.near[row] < self.closest[j]:
                 self.closest[j], self.heirs[j] = ranking.near[row], ranking.rival[row]
+        for j in range(self.best.k):
+            least_loss, most_cost = min(least_loss, self.losses[j]), max(most_cost, self.partition.tallies[j].cost)
+        self.hopeless = least_loss >= 4 * most_cost
         memcpy(self.seeder.near, ranking.near, n * sizeof(double))
         memcpy(self.seeder.owner, self.partition.labels, n * sizeof(int))
         self.seeder.weigh_all()
@@ -67,13 +70,11 @@ cdef class Search:
         sort(self.victims, self.victims + k)
         while count > 0 and turn < k and not self.partition.team.stopped():
             self.seeder.audition(self.best, k)
-            self.partition.passes += 1
             for c in range(self.seeder.candidates.k):
-                self.seeder.gains[c] = self.seeder.gains[c] * exp(boldness * TUNE[6] * uniform(&self.partition.random))
+                self.seeder.gains[c] = self.seeder.gains[c] * exp(1.5 * boldness * uniform(&self.partition.random))
             chosen = self.seeder.choose(min(count, 4))
             for c in range(chosen):
-                # The centre that inherits a victim's rows must stay, and so must the one that is being helped.
-                self.spared[self.seeder.owner[self.seeder.rows[self.seeder.chosen[c]]]] |= TUNE[7] > 0
+                # The centre that inherits a victim's rows must stay.
                 while turn < k and self.spared[self.victims[turn].second]:
                     turn += 1
                 if turn < k:
@@ -83,53 +84,48 @@ cdef class Search:
             count -= chosen
 
     cdef const double* target(self, int candidate) noexcept nogil:
+        """Part of the way from a row's centre to the row. Among many columns the row itself would attract no other."""
         cdef const double* row = self.seeder.candidates.at(candidate)
         cdef const double* owner = self.best.at(self.seeder.owner[self.seeder.rows[candidate]])
-        cdef double share = TUNE[14] + (1 - TUNE[14]) * uniform(&self.partition.random) * TUNE[15]
+        cdef double share = 0.4 + 0.6 * uniform(&self.partition.random)
         cdef Py_ssize_t i
         for i in range(self.best.d):
             self.partition.spare[i] = owner[i] + share * (row[i] - owner[i])
         return self.partition.spare
 
-    cdef bint hopeless(self) noexcept nogil:
-        """Whether merging any cluster away costs far more than splitting any other could save."""
-        cdef Py_ssize_t j
-        cdef double least_loss = INFINITY, most_cost = 0
-        for j in range(self.best.k):
-            least_loss, most_cost = min(least_loss, self.losses[j]), max(most_cost, self.partition.tallies[j].cost)
-        return least_loss >= 4 * most_cost
-
-    cdef void run(self, int swaps) noexcept nogil:
-        """Improve on the centres as they stand, with the rows assigned."""
-        cdef int _swap, failures = 0, together = <int>max(1, self.best.k * TUNE[0])
-        cdef Stopping settled = Stopping(<int>TUNE[1], 1e-9, TUNE[2] / self.best.k)
-        cdef double cost, bonus
-        cdef bint fresh = True
-        self.partition.lloyd(settled)
+    cdef void run(self, int swaps, bint last_word) noexcept nogil:
+        """Improve on the centres as they stand, with the rows assigned. A search on a sample has not the last word."""
+        cdef Py_ssize_t k = self.best.k
+        cdef int _swap, failures = 0, together = <int>max(1, k // 16)
+        cdef double cost, promising, polish_gain, gain = SETTLED / k
+        self.partition.lloyd(Stopping(30, 0, gain, INFINITY))
         cost = self.partition.cost()
-        self.mover.polish(<int>TUNE[3], settled.gain * TUNE[8])
+        self.mover.polish(3, gain)
         if self.partition.team.stopped():
             return
-        bonus = cost - self.partition.cost()
+        polish_gain = cost - self.partition.cost()
         self.accept()
         for _swap in range(swaps):
-            if fresh and self.hopeless():
+            if self.hopeless or failures > max(2, PATIENCE // k):
                 break
-            self.swap(together, min(TUNE[4] + TUNE[9] * failures, TUNE[10]))
+            self.swap(together, min(0.4 + 0.3 * failures, 2))
             self.partition.assign()
-            self.partition.lloyd(settled)
+            promising = self.best_cost * (1 + CLOSE / k) + polish_gain / 2
+            self.partition.lloyd(Stopping(30, 0, gain, promising))
             cost = self.partition.cost()
-            if cost < self.best_cost * (1 + TUNE[5] / self.best.k) + TUNE[11] * bonus and fabs(cost - self.best_cost) > 1e-9 * cost:
-                self.mover.polish(<int>TUNE[3], settled.gain * TUNE[8])
+            if cost < promising and fabs(cost - self.best_cost) > 1e-9 * cost:
+                self.mover.polish(3, gain)
             if self.partition.team.stopped():
                 return
-            fresh = self.partition.cost() < self.best_cost * (1 - 1e-9)
-            if fresh:
-                self.accept()
+            cost = self.partition.cost()
+            if cost < self.best_cost * (1 - CLOSE / k):
                 failures = 0
             else:
                 failures += together == 1
-                together = (together + 1) // 2
+                together = (together + 2) // 3
+            if cost < self.best_cost * (1 - 1e-9):
+                self.accept()
         self.restore()
-        self.partition.assign()
-        self.mover.polish(<int>TUNE[12], TUNE[13])
+        if last_word:
+            self.partition.assign()
+            self.mover.polish(12, 5e-5)
