@@ -180,7 +180,7 @@ cdef class Remote(Clusters):
         place_all(self, range(self.k), centers_from(start, False).to_array(False))
         self.random, self.history.watcher = substream(seed, 2 * restart + 1), watcher
         self.collect_totals()
-        cdef bint converged = descent.run(Stopping(max_iter, tol, 0))
+        cdef bint converged = descent.run(Stopping(max_iter, tol, 0, INFINITY))
         self.team.check()
         return (
             self.centers.to_array(self.single), np.empty(0, "i"), self.members[:, 0].astype("q"),
