@@ -26,11 +26,19 @@ def test_best_k_wherever_it_lies_in_the_range(ks):
 
 
 @pytest.mark.parametrize("ks", [range(1, 12), range(2, 12)])
-@pytest.mark.parametrize("d", [1, 2, 5, 50])
-def test_noise_has_one_cluster(d, ks):
-    sweep = cd.elbow(default_rng(0).normal(size=(1500, d)), ks, random_state=0)
+@pytest.mark.parametrize("d", [1, 2, 3, 5, 50])
+@pytest.mark.parametrize("noise", ["normal", "uniform"])
+def test_noise_has_one_cluster(noise, d, ks):
+    sweep = cd.elbow(getattr(default_rng(0), noise)(size=(1500, d)), ks, random_state=0)
     assert sweep.best_k == 1
     assert sweep[sweep.best_k].sizes.tolist() == [1500]
+
+
+@pytest.mark.parametrize("k", [2, 3, 5, 8])
+def test_overlapping_clusters_on_a_grid(k):
+    truth = 4 * np.array([(i % 3, i // 3) for i in range(k)])
+    X = default_rng(k).normal(size=(1500, 2)) + truth[np.arange(1500) % k]
+    assert cd.elbow(X, range(1, 12), random_state=0).best_k == k
 
 
 @pytest.mark.parametrize("options", [{}, {"refine": False}, {"refine": False, "init": "random", "n_init": 1}])

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 LOOK_AHEAD = 3
-CLEAR = 1.5  # structureless data stays at or below 1.4, and true clusters reach 1.6 or more
+CLEAR = 1.35  # noise rarely reaches this, and heavily overlapping clusters still do
+UNMISTAKABLE = 2.5  # below this an elbow may only mean that k cells tile the data well, as 8 do a cube
 
 
 def _drop(k_before: int, before: float, k: int, after: float) -> float:
@@ -33,6 +34,23 @@ def clarities(ks: Sequence[int], inertias: Sequence[float], n: int) -> list[floa
         else:
             scores.append(drops[i] / max(later) if max(later) > 0 and drops[i] < math.inf else math.inf)
     return scores
+
+
+def thins_out(
+    to_centers: NDArray[np.float64], between: NDArray[np.float64], weights: NDArray[np.float64]
+) -> bool:
+    """Whether rows are clearly scarcer at the border of each cluster with its nearest than around its centre.
+
+    The arguments are distances from sampled rows to centres, distances between centres, and the rows' weights.
+    """
+    between = np.where(between > 0, between, np.inf)
+    rows, own = np.arange(len(to_centers)), to_centers.argmin(1)
+    other = between.argmin(1)[own]
+    # Along the line between the two centres, this is 0 at the border and 1 at the row's own.
+    depth = (to_centers[rows, other] ** 2 - to_centers[rows, own] ** 2) / between[own, other] ** 2
+    counts = weights / weights.mean()
+    border, middle = counts[depth < 0.4].sum(), counts[abs(depth - 1) < 0.2].sum()
+    return bool(border + math.sqrt(border) < 0.62 * middle)
 
 
 def silhouette(distances: NDArray[np.float64], labels: NDArray[Any], weights: NDArray[np.float64]) -> float:

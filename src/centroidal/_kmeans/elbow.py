@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .. import _kernels
 from .._kernels.rows import Rows
-from .choosing import CLEAR, LOOK_AHEAD, clarities
+from .choosing import CLEAR, LOOK_AHEAD, UNMISTAKABLE, clarities
 from .effort import effort_for
 from .job import Job, open_for_job
 from .options import check_k, check_options
@@ -60,6 +60,9 @@ def elbow(
 
     counted, witnesses = job.witnesses(SILHOUETTE_ROWS)
     scores = dict(zip(tried, clarities(tried, inertias, counted), strict=True))
+    for k in asked:
+        if CLEAR <= scores[k] < UNMISTAKABLE and not witnesses.see_gaps(fits[k].centers):
+            scores[k] = np.nan
     best_k = max((k for k in asked if scores[k] >= CLEAR), key=scores.__getitem__, default=1)
     return Sweep(np.array(asked), best_k, np.array([scores[k] for k in asked]), fits, counted, witnesses)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _input, _kernels
 from .._kernels.rows import Rows
-from .choosing import silhouette
+from .choosing import silhouette, thins_out
 from .result import KMeansResult
 from .space import Space
 
@@ -18,11 +18,20 @@ if TYPE_CHECKING:
 
 
 class Witnesses(NamedTuple):
-    """The sampled rows on which silhouettes are measured."""
+    """The sampled rows on which silhouettes and gaps are measured."""
 
     values: Any
     weights: NDArray[np.float64]
     space: Space
+
+    def see_gaps(self, centers: NDArray[Any]) -> bool:
+        """Whether these rows thin out between the clusters."""
+        rows = self.space.rows(Rows(self.values))
+        mapped = self.space.centers(Rows(centers), rows.sparse)
+        to_centers, between = (
+            _kernels.kmeans.distances(side, mapped, 1, np.float64) for side in (rows, mapped)
+        )
+        return thins_out(to_centers, between, self.weights)
 
     def distances(self) -> NDArray[np.float64]:
         rows = self.space.rows(Rows(self.values))
@@ -44,7 +53,8 @@ class Sweep:
         The k with the clearest elbow, or 1 if none is clear. ``sweep[1]`` always exists.
     clarities : array
         For each k, how many times steeper the curve is just before it than anywhere in the next three
-        steps. An elbow is clear from 1.5. NaN for k=1, and where clusters average under two rows.
+        steps. An elbow is clear from 1.35. NaN for k=1, where clusters average under two rows, and where
+        a faint elbow comes with no gaps between the clusters.
     """
 
     ks: NDArray[np.int64]
