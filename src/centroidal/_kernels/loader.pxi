@@ -96,21 +96,39 @@ cdef void widen_coded(layout.Kind kind, const char* source, const Steps* steps, 
         target += steps.target_line
 
 
+cdef inline void gather_bytes(
+    char* out, const char* items, Py_ssize_t count, Py_ssize_t step, Py_ssize_t size, bint swapped
+) noexcept nogil:
+    """With a constant `size`, each item becomes one move."""
+    cdef Py_ssize_t i, byte
+    for i in range(count):
+        if swapped:
+            for byte in range(size):
+                out[i * size + byte] = items[i * step + size - 1 - byte]
+        else:
+            memcpy(out + i * size, items + i * step, size)
+
+
 cdef void widen_irregular(const Strip* strip, const char* source, const Steps* steps, double* out) noexcept nogil:
     """Unaligned or byte-swapped values go through an aligned buffer in this machine's order."""
     cdef long_double[64] buffer
     cdef Strip regular = strip[0]
     cdef Steps piece = Steps(1, 0, 0, 0, strip.size, steps.target_item)
-    cdef Py_ssize_t line, part, i, byte, size = strip.size
+    cdef Py_ssize_t line, part, size = strip.size
     cdef const char* item
     regular.irregular = False
     for line in range(steps.lines):
         for part in range((steps.items + 63) // 64):
             piece.items = min(64, steps.items - 64 * part)
-            for i in range(piece.items):
-                item = source + line * steps.source_line + (64 * part + i) * steps.source_item
-                for byte in range(size):
-                    (<char*>buffer)[i * size + byte] = item[size - 1 - byte if strip.swapped else byte]
+            item = source + line * steps.source_line + 64 * part * steps.source_item
+            if steps.source_item == size and not strip.swapped:
+                memcpy(buffer, item, piece.items * size)
+            elif size == 4:
+                gather_bytes(<char*>buffer, item, piece.items, steps.source_item, 4, strip.swapped)
+            elif size == 8:
+                gather_bytes(<char*>buffer, item, piece.items, steps.source_item, 8, strip.swapped)
+            else:
+                gather_bytes(<char*>buffer, item, piece.items, steps.source_item, size, strip.swapped)
             convert(&regular, <char*>buffer, &piece, out + line * steps.target_line + 64 * part * steps.target_item)
 
 
