@@ -11,7 +11,17 @@ from reference_pca import assert_agrees, reference_pca
 
 import centroidal as cd
 from centroidal._input import open_rows
-from centroidal._pca import LocalSource, fit_source, fit_summary, make_request, routes, summarize
+from centroidal._pca import (
+    LocalSource,
+    direct,
+    fit_source,
+    fit_summary,
+    iteration,
+    krylov,
+    make_request,
+    routes,
+    summarize,
+)
 
 
 def with_spectrum(n, d, singular, seed=0):
@@ -91,14 +101,16 @@ def test_route_with_every_option(route, kind):
     np.testing.assert_allclose(scores.std(0, ddof=1, dtype=float), 1, rtol=1e-4)
 
 
-def test_route_on_constant_data(route):
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_route_on_constant_data(route, dtype):
     shape, fit = route
-    X = np.full(shape, 0.1)
+    X = np.full(shape, 0.1, dtype)
     model = fit(X, 3, whiten=True)
     assert_agrees(model, X)
     assert not model.explained_variance_ratio.any()
     assert not model.transform(X + 1).any()
-    assert fit(X, 0.5).n_components == 1
+    assert fit(X, 0.5).explained_variance.tolist() == [0]
+    assert not fit(X, 30).explained_variance.any()
 
 
 def test_route_whitens_rounding_noise_to_zero(route):
@@ -178,3 +190,34 @@ def test_a_source_of_chunks_gives_one_fit(kind, shape, monkeypatch):
     monkeypatch.setattr(routes, "_direct_cost", lambda *_: math.inf)
     X = hard(kind, shape)
     assert_agrees(fit_source(Chunks(X), make_request(*shape, 20)), X)
+
+
+@pytest.mark.parametrize("r", [3, 0.5, 40])
+def test_mostly_empty_columns(r):
+    X = np.zeros((90, 3000))
+    X[:, 70::100] = noise(90, 30) * (noise(30, 90).T > 0)
+    counts = np.arange(90) % 3
+    assert_agrees(cd.pca(sp.csr_array(X), r, scale=True, sample_weight=counts), X, True, counts)
+    X[7, 170] = np.nan
+    with pytest.raises(ValueError, match="column 170, row 7"):
+        cd.pca(sp.csr_array(X), r)
+
+
+@pytest.mark.parametrize("kind", HARD)
+def test_krylov_with_little_memory(kind, monkeypatch):
+    monkeypatch.setattr(routes, "ALLOWANCE", 0)
+    monkeypatch.setattr(iteration, "ALLOWANCE", -hard(kind, SQUARE).nbytes)
+    monkeypatch.setattr(krylov, "SPARE_VALUES", 0)
+    assert_agrees(cd.pca(hard(kind, SQUARE), 22), hard(kind, SQUARE))
+
+
+@pytest.mark.parametrize("kind", HARD)
+def test_krylov_on_the_covariance_matrix(kind, monkeypatch):
+    monkeypatch.setattr(routes, "_direct_cost", lambda *_: 0)
+    monkeypatch.setattr(direct, "eigen_cost", lambda *_: math.inf)
+    assert_agrees(cd.pca(hard(kind, SQUARE), 22), hard(kind, SQUARE))
+
+
+def test_krylov_gives_way_when_over_budget(monkeypatch):
+    monkeypatch.setattr(krylov.Operator, "budget", lambda *_: 1.0)
+    assert_agrees(cd.pca(hard("flat", SQUARE), 5), hard("flat", SQUARE))

@@ -5,7 +5,7 @@ import numpy as np
 from .. import _kernels
 from .._scaling import Array
 from . import lapack
-from .matrices import complete_basis, multiply
+from .matrices import complete_basis, multiply, orthonormalize
 from .request import Goal
 
 # Up to this size LAPACK is as quick, and starts no threads.
@@ -72,3 +72,5 @@ def refine_pairs(matrix: Array, values: Array, vectors: Array, floor: float, thr
     upper += multiply(leak, lower, threads)
     lower[:] = multiply(turn, cleaned, threads)
     values[large:] = np.minimum(small, values[large - 1])
+    if abs(leak).max() > 1e-8:  # the turn is orthogonal only up to its square
+        orthonormalize(vectors, threads)

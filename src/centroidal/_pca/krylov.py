@@ -174,7 +174,7 @@ def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[A
     wanted, next_check, restarts = goal.most if goal.fraction is None else block, 0.0, 0
     while restarts < MOST_RESTARTS:
         spare = min(
-            max(4 * wanted, 32 * block), max(SPARE_VALUES // run.operator.size, wanted // 2, 4 * block)
+            max(4 * wanted, 32 * block), max(SPARE_VALUES // run.operator.size, wanted // 2, 4 * block, 10)
         )
         run.reserve(min(space, wanted + spare))
         run.step()

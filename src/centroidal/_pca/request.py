@@ -7,7 +7,7 @@ import numpy as np
 
 from .._input import choice, count, flag, seed, thread_count
 from .._input.options import RandomState
-from .._scaling import Array
+from .._scaling import Array, Moments
 
 SOLVERS = ("auto", "svd")
 
@@ -87,3 +87,17 @@ def make_request(
         0 if random_state is None else seed(random_state),
         thread_count(n_threads, n * d * min(n, d) / 8),
     )
+
+
+def goal_for(moments: Moments, request: Request, single: bool) -> Goal:
+    """Also refuses data that varies by so little that its squares underflow."""
+    squares = moments.squares
+    total = float(squares.sum())
+    if request.scale or total < 1e-280:
+        if ((squares < 1e-280) & ((moments.offset != 0) | (squares > 0))).any():
+            raise ValueError(
+                "the input varies by less than 1e-140, so its squares underflow; rescale it first"
+            )
+        if request.scale:
+            total = moments.divisor * int(np.count_nonzero(squares))
+    return request.goal(total, single)

@@ -1,5 +1,6 @@
 """The choice of route, by cost and then by accuracy. Costs are float64 multiplications on the tiles."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -8,29 +9,15 @@ from .._scaling import Array, Moments
 from .centring import Centring
 from .direct import Spectrum, factor_spectrum, rotated_spectrum, scatter_spectrum
 from .eigen import eigen_cost
-from .krylov import BLOCK, LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
-from .request import Goal, Request
-from .source import LocalSource, Source
+from .iteration import iterate
+from .krylov import LEAST_SIZE
+from .request import Goal, Request, goal_for
+from .source import ALLOWANCE, LocalSource, Source
 from .summaries import Factor, Scatter, rotated_scatter
 from .wide import gram_spectrum, householder_spectrum, to_components
 
-# Working memory that any input may use, and the copies of a square matrix that a direct route holds.
-ALLOWANCE = 200e6
+# Copies of a square matrix that a direct route holds.
 SQUARE_COPIES = 4
-
-
-def goal_for(moments: Moments, request: Request, single: bool) -> Goal:
-    """Also refuses data that varies by so little that its squares underflow."""
-    squares = moments.squares
-    total = float(squares.sum())
-    if request.scale or total < 1e-280:
-        if ((squares < 1e-280) & ((moments.offset != 0) | (squares > 0))).any():
-            raise ValueError(
-                "the input varies by less than 1e-140, so its squares underflow; rescale it first"
-            )
-        if request.scale:
-            total = moments.divisor * int(np.count_nonzero(squares))
-    return request.goal(total, single)
 
 
 def from_factor(factor: Factor, request: Request) -> tuple[Spectrum, Goal]:
@@ -97,76 +84,28 @@ def _direct_cost(source: Source, side: int, request: Request) -> float:
     return forming + min(eigen_cost(side, wanted), 4.0 * side**2 * (4 * wanted + 260))
 
 
-class _Iteration:
-    """The Krylov route. Nothing is read until it runs, so asking for its cost is free."""
-
-    def __init__(self, source: Source, request: Request, single: bool) -> None:
-        self.source, self.request, self.single = source, request, single
-        sparse = source.entries < source.n * source.d
-        cost = 20.0 * source.entries + 30 * source.d if sparse else (2.2 if single else 4.5) * source.entries
-        self.rows = source.rows if isinstance(source, LocalSource) else None
-        if self.rows is not None and self.rows.sparse and 2 * source.n < source.d:
-            # On the rows' side the basis is shorter.
-            self.operator = Operator(self._times_gram, source.n, cost)
-        else:
-            self.operator = Operator(self._times_scatter, source.d, cost, 2 * BLOCK if single else BLOCK)
-
-    def _times_scatter(self, vectors: Array) -> Array:
-        return self.source.times_scatter(self.centring, vectors, self.single)
-
-    def _times_gram(self, vectors: Array) -> Array:
-        assert self.rows is not None
-        rows, threads = self.rows, self.request.threads
-        return self.centring.scores(rows, self.centring.combinations(rows, vectors, threads), threads)
-
-    def run(self, budget: float) -> tuple[Spectrum, Moments, Goal]:
-        source, request = self.source, self.request
-        moments, full = source.survey()
-        self.centring, goal = (
-            Centring.of(moments, full, request.scale),
-            goal_for(moments, request, source.single),
-        )
-        if self.single and not suits_single(moments):
-            raise Imprecise
-        pairs = krylov_pairs(self.operator, goal, request.seed, request.threads, budget, not self.single)
-        spectrum = Spectrum(*pairs)
-        if self.single:
-            # Rounding a vector to float32 moves its product by about this much along a leading component.
-            error = 2e-7 * (spectrum.values * abs(spectrum.vectors).max(axis=1)).max()
-            if not error <= goal.tolerance * spectrum.values[-1]:
-                raise Imprecise
-        if self.rows is not None and self.operator.size != source.d:
-            spectrum = to_components(self.rows, self.centring, spectrum, request.threads)
-        return spectrum, moments, goal
-
-
-def suits_single(moments: Moments) -> bool:
-    """Whether the columns' spreads and the weights keep float32 products far from overflow and underflow."""
-    variances = moments.squares[moments.squares > 0] / moments.weight
-    sizes = np.r_[variances, moments.weight / moments.count]
-    return bool(sizes.min() > 1e-12 and sizes.max() < 1e12)
-
-
-def _iterate(source: Source, request: Request, rival: float) -> tuple[Spectrum, Moments, Goal] | None:
-    dense = source.entries == source.n * source.d
-    for single in [True, False] if source.single and dense else [False]:
-        iteration = _Iteration(source, request, single)
-        try:
-            if budget := iteration.operator.budget(request.goal(1.0, source.single), rival):
-                return iteration.run(budget)
-        except Imprecise:
-            continue
-        except OverBudget:
-            pass
-        break
-    return None
+def _compacted(source: LocalSource, request: Request) -> tuple[Spectrum, Moments, Goal] | None:
+    """Hashed features leave most columns empty, and those would only lengthen every vector."""
+    narrower, kept = source.without_empty_columns()
+    if len(kept) < (request.most if request.fraction is None else 1):
+        return None
+    moments = source.survey()[0]  # first, so that errors name the true column
+    spectrum, _, goal = find_spectrum(
+        narrower, dataclasses.replace(request, most=min(request.most, len(kept)))
+    )
+    vectors = np.zeros((len(spectrum.values), source.d))
+    vectors[:, kept] = spectrum.vectors
+    return Spectrum(spectrum.values, vectors, spectrum.rest), moments, goal
 
 
 def find_spectrum(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
+    long_sparse = isinstance(source, LocalSource) and source.rows.sparse and source.d > source.entries / 8
+    if long_sparse and isinstance(source, LocalSource) and (found := _compacted(source, request)):
+        return found
     wide = isinstance(source, LocalSource) and source.n < source.d
     side = source.n if wide else source.d
     if request.solver == "auto" and side > LEAST_SIZE:
-        found = _iterate(source, request, _direct_cost(source, side, request))
+        found = iterate(source, request, _direct_cost(source, side, request))
         if found:
             return found
     return _wide(source, request) if wide and isinstance(source, LocalSource) else _tall(source, request)

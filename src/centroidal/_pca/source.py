@@ -10,6 +10,9 @@ from .._scaling import Array, Moments, survey_columns
 from .centring import Centring
 from .summaries import Factor, Scatter, householder_factor, scatter_of, summarize
 
+# Bytes of working memory that any input may use, beyond its own size.
+ALLOWANCE = 200e6
+
 
 class Source(Protocol):
     """Rows that may lie anywhere. For chunks, add up what a `LocalSource` gives for each."""
@@ -43,6 +46,21 @@ class LocalSource:
         self.single, self.names = rows.single, rows.names
         self.entries: int = rows.source.nnz if rows.sparse else rows.n * rows.d
         self._survey: tuple[Moments, NDArray[np.bool_]] | None = None
+
+    def without_empty_columns(self) -> tuple["LocalSource", NDArray[np.intp]]:
+        """Sparse rows with only the columns that have an entry, and which those are."""
+        matrix = self.rows.source
+        indices = matrix.indices[: matrix.nnz]
+        used = np.zeros(self.d, bool)
+        used[indices] = True
+        kept = np.flatnonzero(used)
+        if not 0 < len(kept) < self.d / 2:
+            return self, np.empty(0, np.intp)
+        renumbered = (np.cumsum(used, dtype=indices.dtype) - 1)[indices]
+        parts = matrix.data[: matrix.nnz], renumbered, matrix.indptr
+        rows = Rows(type(matrix)(parts, shape=(self.n, len(kept))))
+        weights = self.rows.weight_array
+        return LocalSource(rows if weights is None else rows.weighted(weights), self.threads), kept
 
     def survey(self) -> tuple[Moments, NDArray[np.bool_]]:
         self._survey = self._survey or survey_columns(self.rows, self.threads)

@@ -1,12 +1,13 @@
 # Combinations of rows, Σw·y·xᵀ for mapped x. The y are given, or are each row's own scores: then one pass
 # over the input multiplies a thin matrix by the scatter matrix, which is never formed.
 
+# A task sums either some of the rows, or, for dense rows and given y, all rows of some of the columns.
 cdef struct CombineJob:
     Product product
     const double* given  # n rows of `width`, or NULL
-    double* totals  # for each part: `lines` rows of `step`, the last of which is Σw·y
+    double* totals  # for each part, or each worker: `lines` rows of `step`, the last of which is Σw·y
     double* out
-    Py_ssize_t parts, shares, lines
+    Py_ssize_t parts, lines
 
 
 cdef void weigh_scores(
@@ -23,16 +24,14 @@ cdef void weigh_scores(
         for j in range(step // DLANES):
             value = (load_d(scores + i * step + j * DLANES) + load_d(base + j * DLANES)) * weight
             store_d(scores + i * step + j * DLANES, value)
-            if sums:
-                deposit(sums + j * DLANES, value, False)
+            deposit(sums + j * DLANES, value, False)
 
 
 cdef void combine_dense(
-    CombineJob* job, Window block, Py_ssize_t share, Workspace* space, Vector* packed, double* totals
+    CombineJob* job, Window block, Workspace* space, Vector* packed, double* totals
 ) noexcept nogil:
     cdef Product* product = &job.product
     cdef Py_ssize_t lanes = lanes_of(packed), strips = product.step // lanes, chunk, i, j
-    cdef Py_ssize_t chunks = pieces((<Rows>product.rows).d, product.chunk)
     cdef const double* scores
     cdef Window window
     cdef Tile tile
@@ -45,12 +44,12 @@ cdef void combine_dense(
                 packed[j * block.count + i] = narrow(load_d(scores), load_d(scores + DLANES))
     tile.b_strip = tile.depth = block.count
     tile.out_line, tile.fresh, tile.ahead, tile.ahead_step = product.step, False, space.centred, 0
-    for chunk in range(chunks * share // job.shares, chunks * (share + 1) // job.shares):
+    for chunk in range(block.column // product.chunk, pieces(block.column + block.width, product.chunk)):
         if chunk % 16 == 15 and (<Team>product.team).stopped():
             return
         window = chunk_of(product, block.first, block.count, chunk)
         point_tile(&tile, product, window, space, <Vector*>space.centred, True)
-        tile.out = totals + window.column * product.step
+        tile.out = totals + (window.column - block.column) * product.step
         multiply_panels(&tile, window.width, packed, strips)
 
 
@@ -73,48 +72,67 @@ cdef void combine_sparse(CombineJob* job, Window block, Workspace* space, double
         columns += entries
 
 
-cdef void combine_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
-    cdef CombineJob* job = <CombineJob*>context
+cdef void sum_region(CombineJob* job, Window region, int worker, double* totals) noexcept nogil:
     cdef Product* product = &job.product
     cdef Workspace space = workspace_of(product, worker)
-    cdef Py_ssize_t n = (<Rows>product.rows).n, part = task // job.shares, share = task % job.shares
-    cdef Py_ssize_t stop = n * (part + 1) // job.parts
-    cdef double* totals = job.totals + part * job.lines * product.step
-    cdef double* sums = totals + (job.lines - 1) * product.step if share == 0 else <double*>NULL
-    cdef Window block = Window(n * part // job.parts, 0, 0, 0)
-    if job.shares == 1:
-        memset(totals, 0, job.lines * product.step * 8)
+    cdef Py_ssize_t stop = region.first + region.count
+    cdef Window block = region
+    memset(totals, 0, job.lines * product.step * 8)
     while block.first < stop and not (<Team>product.team).stopped():
         block.count = min(product.height, stop - block.first)
         if not job.given:
             score_block(product, block.first, block.count, &space)
-        weigh_scores(job, block.first, block.count, space.scores, sums)
+        weigh_scores(job, block.first, block.count, space.scores, totals + (job.lines - 1) * product.step)
         if walks_entries(product):
             combine_sparse(job, block, &space, totals)
         elif product.single:
-            combine_dense(job, block, share, &space, <vf*>space.spare, totals)
+            combine_dense(job, block, &space, <vf*>space.spare, totals)
         else:
-            combine_dense(job, block, share, &space, <vd*>space.spare, totals)
+            combine_dense(job, block, &space, <vd*>space.spare, totals)
         block.first += block.count
 
 
-cdef void finish_combinations(void* context, Py_ssize_t piece, int _worker) noexcept nogil:
-    """Sum the parts, apply the rest of the mapping and transpose, for 256 columns of the input."""
-    cdef CombineJob* job = <CombineJob*>context
+cdef void finish_columns(
+    CombineJob* job, double* totals, const double* sums, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
+    """Add up the parts, apply the rest of the mapping and transpose. `totals` starts at column `first`."""
     cdef Product* product = &job.product
-    cdef Py_ssize_t d = (<Rows>product.rows).d, step = product.step // DLANES, line, j, part
-    cdef Py_ssize_t first = 256 * piece, count = min(256, d - first)
-    cdef vd* totals = <vd*>job.totals
+    cdef Py_ssize_t d = (<Rows>product.rows).d, step = product.step // DLANES, i, j, part
+    cdef vd* lines = <vd*>totals
     cdef vd value
-    for line in range(first, first + count):
+    for i in range(count):
         for j in range(step):
-            value = totals[line * step + j]
+            value = lines[i * step + j]
             for part in range(1, job.parts):
-                value = value + totals[(part * job.lines + line) * step + j]
+                value = value + lines[(part * job.lines + i) * step + j]
             if product.offset:
-                value = fma_d(splat_d(-product.offset[line]), totals[(job.lines - 1) * step + j], value)
-            totals[line * step + j] = value * splat_d(product.gain[line]) if product.gain else value
-    transpose_into(job.out + first, d, job.totals + first * product.step, product.step, count, product.width)
+                value = fma_d(splat_d(-product.offset[first + i]), (<const vd*>sums)[j], value)
+            lines[i * step + j] = value * splat_d(product.gain[first + i]) if product.gain else value
+    transpose_into(job.out + first, d, totals, product.step, count, product.width)
+
+
+cdef void combine_columns(void* context, Py_ssize_t piece, int worker) noexcept nogil:
+    cdef CombineJob* job = <CombineJob*>context
+    cdef Py_ssize_t span = job.lines - 1, step = job.product.step
+    cdef Window region = Window(0, (<Rows>job.product.rows).n, piece * span, 0)
+    cdef double* totals = job.totals + worker * job.lines * step
+    region.width = min(span, (<Rows>job.product.rows).d - region.column)
+    sum_region(job, region, worker, totals)
+    finish_columns(job, totals, totals + span * step, region.column, region.width)
+
+
+cdef void combine_part(void* context, Py_ssize_t part, int worker) noexcept nogil:
+    cdef CombineJob* job = <CombineJob*>context
+    cdef Py_ssize_t n = (<Rows>job.product.rows).n, first = n * part // job.parts
+    cdef Window region = Window(first, n * (part + 1) // job.parts - first, 0, (<Rows>job.product.rows).d)
+    sum_region(job, region, worker, job.totals + part * job.lines * job.product.step)
+
+
+cdef void finish_parts(void* context, Py_ssize_t piece, int _worker) noexcept nogil:
+    cdef CombineJob* job = <CombineJob*>context
+    cdef Py_ssize_t first = 256 * piece, step = job.product.step
+    cdef Py_ssize_t count = min(256, (<Rows>job.product.rows).d - first)
+    finish_columns(job, job.totals + first * step, job.totals + (job.lines - 1) * step, first, count)
 
 
 def combine(Rows rows, mapping, threads, given=None, matrix=None, bint single=False):
@@ -122,24 +140,30 @@ def combine(Rows rows, mapping, threads, given=None, matrix=None, bint single=Fa
     cdef Team team = Team(threads)
     cdef Arena arena = Arena()
     cdef CombineJob job
-    cdef Py_ssize_t width = (matrix if given is None else given).shape[1], size, part, i
+    cdef Py_ssize_t width = (matrix if given is None else given).shape[1], size, span, part, i
     job.product.single, job.product.densify = single, False
     plan_product(&job.product, rows, team, arena, mapping, width, None, round_up(width, LANES))
     if given is None:
         job.product.matrix = pack_matrix(arena, matrix, &job.product)
     combinations = np.empty((width, rows.d))
-    job.given, job.out, job.lines = doubles(given), doubles(combinations), round_up(rows.d, TILE_LINES) + 1
-    size = job.lines * job.product.step
-    job.shares = 1 if rows.sparse or given is None else min(team.threads, pieces(rows.d, 256))
-    job.parts = min(team.threads // job.shares, pieces(rows.n, 16), affordable_parts(rows, size))
-    job.totals = <double*>arena.empty(job.parts, size * 8)
-    with nogil:
-        if job.shares > 1:
-            memset(job.totals, 0, job.parts * size * 8)
-        team.run(combine_task, &job, job.parts * job.shares, team.threads)
-        for part in range(1, job.parts):
-            for i in range(size - job.product.step, size):
-                job.totals[i] += job.totals[part * size + i]
-        team.run(finish_combinations, &job, pieces(rows.d, 256), team.threads)
+    job.given, job.out = doubles(given), doubles(combinations)
+    if job.given and not rows.sparse:
+        span = min(2 ** 16 // job.product.step + 1, pieces(rows.d, 2 * team.threads))
+        span = round_up(span, job.product.chunk)
+        job.parts, job.lines = 1, span + 1
+        job.totals = <double*>arena.empty(team.threads * job.lines, job.product.step * 8)
+        with nogil:
+            team.run(combine_columns, &job, pieces(rows.d, span), team.threads)
+    else:
+        job.lines = round_up(rows.d, TILE_LINES) + 1
+        size = job.lines * job.product.step
+        job.parts = min(team.threads, pieces(rows.n, 16), affordable_parts(rows, size))
+        job.totals = <double*>arena.empty(job.parts, size * 8)
+        with nogil:
+            team.run(combine_part, &job, job.parts, team.threads)
+            for part in range(1, job.parts):
+                for i in range(size - job.product.step, size):
+                    job.totals[i] += job.totals[part * size + i]
+            team.run(finish_parts, &job, pieces(rows.d, 256), team.threads)
     team.check()
     return combinations

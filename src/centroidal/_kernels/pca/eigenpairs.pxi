@@ -160,8 +160,9 @@ cdef class Tridiagonal:
         cdef Reduction reduction
         cdef double gain, reach
         self.arena, self.team = Arena(), Team(threads)
-        self.unit = float(abs(matrix.diagonal()).max()) or 1.0
-        reduction.step, reduction.parts, gain = step, min(self.team.threads, pieces(n, 128)), 1 / self.unit
+        self.unit = abs(matrix.diagonal()).max()
+        gain = 1 / self.unit if self.unit > 1e-300 else 0
+        reduction.step, reduction.parts = step, min(self.team.threads, pieces(n, 128))
         reduction.matrix = <double*>self.arena.empty(step * step, 8)
         reduction.u = <double*>self.arena.zeros(step * (5 + reduction.parts), 8)
         reduction.pending_u, reduction.pending_w = reduction.u + step, reduction.u + 2 * step

@@ -1,0 +1,82 @@
+"""The Krylov route: which operator to iterate on, in which precision, and for how long."""
+
+import numpy as np
+
+from .._scaling import Array, Moments
+from .centring import Centring
+from .direct import Spectrum
+from .krylov import BLOCK, Imprecise, Operator, OverBudget, krylov_pairs
+from .request import Goal, Request, goal_for
+from .source import ALLOWANCE, LocalSource, Source
+from .wide import to_components
+
+# Blocks of vectors that a search holds at least, counting its basis and temporaries.
+BLOCKS_HELD = 12
+
+
+class _Iteration:
+    """The Krylov route. Nothing is read until it runs, so asking for its cost is free."""
+
+    def __init__(self, source: Source, request: Request, single: bool) -> None:
+        self.source, self.request, self.single = source, request, single
+        sparse = source.entries < source.n * source.d
+        cost = 20.0 * source.entries + 30 * source.d if sparse else (2.2 if single else 4.5) * source.entries
+        self.rows = source.rows if isinstance(source, LocalSource) else None
+        if self.rows is not None and self.rows.sparse and 2 * source.n < source.d:
+            # On the rows' side the basis is shorter.
+            self.operator = Operator(self._times_gram, source.n, cost)
+        else:
+            self.operator = Operator(self._times_scatter, source.d, cost, 2 * BLOCK if single else BLOCK)
+        affordable = int((ALLOWANCE + source.nbytes) / (8 * BLOCKS_HELD * self.operator.size))
+        self.operator.block = max(2, min(self.operator.block, affordable))
+
+    def _times_scatter(self, vectors: Array) -> Array:
+        return self.source.times_scatter(self.centring, vectors, self.single)
+
+    def _times_gram(self, vectors: Array) -> Array:
+        assert self.rows is not None
+        rows, threads = self.rows, self.request.threads
+        return self.centring.scores(rows, self.centring.combinations(rows, vectors, threads), threads)
+
+    def run(self, budget: float) -> tuple[Spectrum, Moments, Goal]:
+        source, request = self.source, self.request
+        moments, full = source.survey()
+        self.centring, goal = (
+            Centring.of(moments, full, request.scale),
+            goal_for(moments, request, source.single),
+        )
+        if self.single and not _suits_single(moments):
+            raise Imprecise
+        pairs = krylov_pairs(self.operator, goal, request.seed, request.threads, budget, not self.single)
+        spectrum = Spectrum(*pairs)
+        if self.single:
+            # Rounding a vector to float32 moves its product by about this much along a leading component.
+            error = 2e-7 * (spectrum.values * abs(spectrum.vectors).max(axis=1)).max()
+            if not error <= goal.tolerance * spectrum.values[-1]:
+                raise Imprecise
+        if self.rows is not None and self.operator.size != source.d:
+            spectrum = to_components(self.rows, self.centring, spectrum, request.threads)
+        return spectrum, moments, goal
+
+
+def _suits_single(moments: Moments) -> bool:
+    """Whether the columns' spreads and the weights keep float32 products far from overflow and underflow."""
+    variances = moments.squares[moments.squares > 0] / moments.weight
+    sizes = np.r_[variances, moments.weight / moments.count]
+    return bool(sizes.min() > 1e-12 and sizes.max() < 1e12)
+
+
+def iterate(source: Source, request: Request, rival: float) -> tuple[Spectrum, Moments, Goal] | None:
+    """The spectrum, unless a direct route that costs `rival` would be, or turns out to be, quicker."""
+    dense = source.entries == source.n * source.d
+    for single in [True, False] if source.single and dense else [False]:
+        iteration = _Iteration(source, request, single)
+        try:
+            if budget := iteration.operator.budget(request.goal(1.0, source.single), rival):
+                return iteration.run(budget)
+        except Imprecise:
+            continue
+        except OverBudget:
+            pass
+        break
+    return None
