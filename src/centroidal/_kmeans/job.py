@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
 
@@ -81,7 +82,7 @@ class Job:
             centers, sizes, errors = centers[kept], sizes[kept], errors[kept]
             labels = (np.cumsum(kept, dtype=np.int32) - 1)[labels]
         elif empty:
-            _warn_of_empty_clusters(len(centers), empty, converged)
+            report_empty_clusters.get()(len(centers), empty, converged)
         if space.scale is not None:
             # The trip to the user's units rounds the centres, and the labels must belong to them as returned.
             centers = space.to_user_units(centers, rows)
@@ -137,3 +138,7 @@ def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:
     )
     message = f"found only {k - empty} distinct clusters of the {k} asked for, because {cause}"
     warnings.warn(message, UserWarning, stacklevel=5)
+
+
+# The estimators put scikit-learn's warning in its place.
+report_empty_clusters = ContextVar("report_empty_clusters", default=_warn_of_empty_clusters)
