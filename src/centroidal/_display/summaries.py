@@ -55,7 +55,7 @@ def of_kmeans(fit: KMeansResult) -> Table:
     title += ", scaled" * (fit.scale is not None) + ", cosine" * (fit.metric == "cosine")
     facts = []
     if fit.n_iter:
-        inertia, distortion = magnitudes([fit.inertia, fit.distortion], 6)
+        inertia, distortion = (magnitudes([cost], 6)[0] for cost in (fit.inertia, fit.distortion))
         ending = "converged after" if fit.converged else "NOT converged after"
         best = f", best of {len(fit.restarts)} starts" * (len(fit.restarts) > 1)
         facts.append(
@@ -95,9 +95,7 @@ def verdict(sweep: Sweep) -> str:
 
 def of_sweep(sweep: Sweep) -> Table:
     ks, shown = sweep.ks, np.arange(len(sweep.ks))
-    footnote = (
-        f"Clarity: how many times steeper the curve is before k than after it. Elbows start at {CLEAR}."
-    )
+    footnote = f"Clarity: the curve's slope before k over that after it; elbows start at {CLEAR}."
     if len(ks) > MOST_LINES:
         near = np.searchsorted(ks, sweep.best_k) + np.arange(-3, 4)
         clearest = np.argsort(-sweep.clarities)[:3]

@@ -74,20 +74,21 @@ def _as_measured(fit: KMeansResult, points: Any) -> tuple[Any, NDArray[Any]]:
 
 
 def _mark_centers(ax: Axes, centers: NDArray[Any], palette: NDArray[Any]) -> None:
+    xs, ys = centers.T
     if len(centers) > MOST_NUMBERED:
-        ax.scatter(*centers.T, marker="+", color="black", s=16, linewidths=0.7, zorder=3)
+        ax.scatter(xs, ys, marker="+", color="black", s=16, linewidths=0.7, zorder=3)
         return
-    ax.scatter(*centers.T, s=190, color="white", edgecolors=palette, linewidths=2, zorder=3)
+    ax.scatter(xs, ys, s=190, color="white", edgecolors=palette.tolist(), linewidths=2, zorder=3)
     for j, (x, y) in enumerate(centers):
         ax.text(x, y, str(j), ha="center", va="center_baseline", size=8, color="black", zorder=4)
 
 
 def _histogram(ax: Axes, values: NDArray[Any], labels: NDArray[Any], centers: NDArray[Any]) -> None:
     low, high, k = values.min(), values.max(), len(centers)
-    margin = 0 if high > low else max(0.5, abs(low) * 1e-6)
+    margin = 0 if high - low > 1e-12 * abs(low) else max(0.5, abs(low) * 1e-9)
     count = int(np.clip(2 * len(values) ** 0.5, 10, 100))
     edges = np.linspace(low - margin, high + margin, count + 1)
-    if high - low < 300 and np.array_equal(values, values.round()) and high - low >= 1:
+    if not margin and high - low < 300 and np.array_equal(values, values.round()):
         # Bins that hold unequal numbers of whole values would draw a comb.
         width = np.ceil((high - low) / count)
         edges = np.arange(low - 0.5, high + width, width)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from numpy.typing import NDArray
 
+from .._input import is_lazy
 from .._kernels.rows import Rows
 
 MOST_POINTS = 20_000
@@ -35,9 +36,16 @@ def colours(count: int) -> NDArray[np.float64]:
 
 
 def in_memory(X: Any, labels: Any = None) -> tuple[Any, Any]:
-    """Of a Dask array, evenly spaced rows and their labels. Anything else, as it is."""
-    if not hasattr(X, "__dask_graph__"):
+    """Of a Dask collection, evenly spaced rows and their labels. Anything else, as it is."""
+    if not is_lazy(X):
         return X, labels
+    names = getattr(X, "columns", None)
+    if names is not None:
+        from pandas import DataFrame
+
+        values, labels = in_memory(X.to_dask_array(lengths=True), labels)
+        return DataFrame(values, columns=names), labels
+    X = X.to_dask_array(lengths=True) if hasattr(X, "to_dask_array") else X
     X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
     most = max(100, min(MOST_POINTS, MOST_VALUES * len(X) // max(1, X.size)))
     index = np.unique(np.linspace(0, len(X) - 1, min(len(X), most)).astype(np.intp))

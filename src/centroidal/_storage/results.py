@@ -59,11 +59,13 @@ def save(result: KMeansResult | PCAResult, path: str | os.PathLike[str]) -> None
     header["feature_names"] = None if labels is None else list(map(names.encode, labels))
     if isinstance(result, KMeansResult):
         header["metric"] = result.metric
-    arrays = {"header": np.array(json.dumps(header).encode())}
+    arrays = {}
     for name, (dtypes, _) in LAYOUTS[kind].items():
         if (value := getattr(result, name)) is not None:
             array = np.asarray(value)
             arrays[name] = array if array.dtype.str[1:] in dtypes.split() else array.astype(dtypes[:2])
+    header["arrays"] = list(arrays)
+    arrays["header"] = np.array(json.dumps(header).encode())
     # A result that was edited out of shape must not replace a good file with one that will not load.
     _assemble(arrays.get)
     write_arrays(path, arrays)
@@ -121,7 +123,8 @@ def _assemble(read: Any) -> KMeansResult | PCAResult:
     for name, (dtypes, dimensions) in LAYOUTS[header["kind"]].items():
         array, axes = read(name), dimensions.rstrip("?")
         if array is None:
-            _require(axes != dimensions, f"{name!r} is missing")
+            # The list catches an optional array that damage to the zip's directory has hidden.
+            _require(axes != dimensions and name not in header["arrays"], f"{name!r} is missing")
             fields[name] = None
             continue
         _require(array.dtype.str[1:] in dtypes.split(), f"{name!r} has the wrong type")
