@@ -28,10 +28,11 @@ __all__ = [
 ]
 
 # The estimators import scikit-learn, so they load on first use and `import *` leaves them out.
-_ESTIMATORS = {"KMeans": "kmeans", "PCA": "pca"}
+_ESTIMATORS = {"KMeans": "kmeans", "MiniBatchKMeans": "minibatch", "PCA": "pca"}
 
 if TYPE_CHECKING:
     from ._estimators.kmeans import KMeans as KMeans
+    from ._estimators.minibatch import MiniBatchKMeans as MiniBatchKMeans
     from ._estimators.pca import PCA as PCA
 else:
 

@@ -7,12 +7,9 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, validate_data
 
+from .._input import is_lazy
 from .._input.arrays import real_array
 from .._input.frames import frame_names
-
-
-def is_lazy(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
 
 
 def seed_source(random_state: Any) -> Any:
@@ -20,6 +17,13 @@ def seed_source(random_state: Any) -> Any:
     if random_state is None or random_state is np.random:
         return int(np.random.random() * 2**53)  # noqa: NPY002
     return random_state
+
+
+def is_single(X: Any) -> bool:
+    """Whether a table is float32 throughout."""
+    if hasattr(X, "columns"):
+        return all(str(dtype).lower() == "float32" for dtype in X.dtypes)
+    return bool(X.dtype == np.float32)
 
 
 def as_table(X: Any) -> Any:
@@ -51,8 +55,11 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             if state.get("n_features_in_") == X.shape[1]:
                 return X
         if is_lazy(X):
+            names = list(getattr(X, "columns", [None]))
             if reset:
                 state.pop("feature_names_in_", None)
+                if all(isinstance(name, str) for name in names):
+                    state["feature_names_in_"] = np.array(names, object)
             return X
         table = as_table(X)
         validate_data(self, X if hasattr(X, "columns") else table, reset=reset, skip_check_array=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from .. import _input
+from .._input import is_lazy
 from .._input.arrays import real_array
 from .._kmeans.result import KMeansResult
-from .base import Transformer, is_lazy, seed_source
+from .base import Transformer, seed_source
 
 
 class Clusterer(ClusterMixin, Transformer):  # type: ignore[misc]
@@ -26,13 +26,13 @@ class Clusterer(ClusterMixin, Transformer):  # type: ignore[misc]
 
     def _cluster_count(self, X: Any) -> int:
         k = _input.count("n_clusters", self.n_clusters)
-        if X.shape[0] < k:
+        if not is_lazy(X) and X.shape[0] < k:
             raise ValueError(f"too few rows: n_samples={X.shape[0]} should be >= n_clusters={k}")
         return k
 
     def _checked_start(self, start: Any, X: Any) -> Any:
         shape = start.shape if type(start) is np.ndarray else np.shape(start)
-        if len(shape) == 2 and (shape[0] != self.n_clusters or shape[1] != X.shape[1]) and not is_lazy(X):
+        if len(shape) == 2 and not is_lazy(X) and shape != (self.n_clusters, X.shape[1]):
             what = "clusters" if shape[0] != self.n_clusters else "features of the data"
             raise ValueError(
                 f"The shape of the initial centers {shape} does not match the number of {what}: "
@@ -57,7 +57,7 @@ class Clusterer(ClusterMixin, Transformer):  # type: ignore[misc]
             random = np.random.RandomState(random.bit_generator)
         random = check_random_state(random)
         if not is_lazy(X):
-            X = X.tocsr() if issparse(X) else np.asarray(X)
+            X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
             X = X if X.dtype in (np.float32, np.float64) else X.astype(np.float64)
         return [
             self._checked_start(self.init(X, self.n_clusters, random_state=random), X) for _ in range(count)

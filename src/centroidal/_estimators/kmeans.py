@@ -1,14 +1,24 @@
 """`kmeans` as an estimator."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 
 from .. import _input
 from .._kmeans.fit import kmeans
+from .._kmeans.job import report_empty_clusters
 from .._kmeans.result import KMeansResult
 from .clusterer import Clusterer
+
+
+def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:
+    """In scikit-learn's category and words, which users' filters look for."""
+    message = f"Number of distinct clusters ({k - empty}) found smaller than n_clusters ({k}). "
+    message += "Possibly due to duplicate points in X." if converged else "The fit stopped at max_iter."
+    warnings.warn(message, ConvergenceWarning, stacklevel=8)
 
 
 class KMeans(Clusterer):
@@ -92,12 +102,16 @@ class KMeans(Clusterer):
         if self.algorithm != "lloyd":
             _input.choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         k, init = self._cluster_count(X), self.init
-        if isinstance(init, str):
-            fit = self._run(X, k, init, self.n_init, sample_weight)
-        elif callable(init):
-            fit = self._best_of(X, k, self._called_starts(X, 10), sample_weight)
-        else:
-            fit = self._run(X, k, self._given_start(X), 1, sample_weight)
+        token = report_empty_clusters.set(_warn_of_empty_clusters)
+        try:
+            if isinstance(init, str):
+                fit = self._run(X, k, init, self.n_init, sample_weight)
+            elif callable(init):
+                fit = self._best_of(X, k, self._called_starts(X, 10), sample_weight)
+            else:
+                fit = self._run(X, k, self._given_start(X), 1, sample_weight)
+        finally:
+            report_empty_clusters.reset(token)
         self._keep(fit)
         steps = len(fit.history)
         # scikit-learn spends a further step on seeing that no label changes, unless no centre moved at all.

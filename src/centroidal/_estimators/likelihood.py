@@ -6,11 +6,13 @@ dimensionality for PCA" (2000).
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
+from .. import _input, _kernels
 from .._pca import PCAResult
 from .._scaling import Array
 
@@ -46,6 +48,21 @@ def precision(model: PCAResult) -> Array:
     return _matrix(model.components, 1 / kept, 1 / noise, 1 / model.scale)
 
 
+def _scaled_errors(model: PCAResult, X: Any, n_threads: int | None) -> Any:
+    """Reconstruction errors in standardised units."""
+    if _input.is_lazy(X):
+        return _input.lazily(partial(_scaled_errors, model), X, n_threads)
+    d = len(model.mean)
+    rows = _input.open_matching(X, d, model.feature_names)
+    standard = replace(model, mean=model.mean / model.scale, scale=np.ones(d))
+    step, errors = max(1, 2**20 // d), np.empty(rows.n)
+    for first in range(0, rows.n, step):
+        block = _kernels.kmeans.subset(rows, np.arange(first, min(first + step, rows.n))).source
+        block = block.multiply(1 / model.scale) if rows.sparse else block / model.scale
+        errors[first : first + step] = standard.reconstruction_error(block, n_threads=n_threads)
+    return errors
+
+
 def log_density(model: PCAResult, X: Any, n_threads: int | None) -> Any:
     """Needs no d by d matrix: the squared Mahalanobis distance splits into the scores and the residual."""
     r, d = model.components.shape
@@ -53,14 +70,15 @@ def log_density(model: PCAResult, X: Any, n_threads: int | None) -> Any:
     log_volume = np.log(kept).sum() + (d - r) * math.log(noise) + 2 * np.log(model.scale).sum()
     # A component of zeros stands in for none.
     plain = replace(model, whitening=None, components=model.components if r else np.zeros((1, d)))
-    distances = 0.0
+    distances: Any = 0.0
     if r:
         distances = (plain.transform(X, n_threads=n_threads).astype(np.float64) ** 2 / kept).sum(axis=1)
     if r < d:
         if (model.scale != 1).any():
-            X = (X.toarray() if hasattr(X, "toarray") else np.asarray(X)) / model.scale
-            plain = replace(plain, mean=model.mean / model.scale, scale=np.ones(d))
-        distances = distances + plain.reconstruction_error(X, n_threads=n_threads) / noise
+            errors = _scaled_errors(plain, X, n_threads)
+        else:
+            errors = plain.reconstruction_error(X, n_threads=n_threads)
+        distances = distances + errors / noise
     return -0.5 * (distances + log_volume + d * math.log(2 * math.pi))
 
 

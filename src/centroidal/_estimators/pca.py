@@ -1,31 +1,22 @@
 """`pca` as an estimator."""
 
-from dataclasses import replace
+import math
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _input
-from .._pca import PCAResult, pca
+from .._input import is_lazy
+from .._pca import Factor, PCAResult, fit_summary, make_request, pca, summarize
 from . import likelihood
-from .base import Transformer, as_table
+from .base import Transformer, as_table, is_single
+from .pca_models import PER_COMPONENT, leading, summary_of
 
 SVD_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 # Fields of the result that are also attributes, with a trailing underscore.
-ARRAYS = ("components", "explained_variance", "explained_variance_ratio", "singular_values", "mean")
-
-
-def _leading(model: PCAResult, count: int) -> PCAResult:
-    """The model cut down to its first components."""
-    left_out = min(model.n_samples, len(model.mean)) - count
-    rest = model.explained_variance[count:].sum() + model.noise_variance * (
-        left_out + count - model.n_components
-    )
-    per_component = (*ARRAYS[:-1], *(() if model.whitening is None else ("whitening",)))
-    cut = {name: getattr(model, name)[:count].copy() for name in per_component}
-    return replace(model, **cut, noise_variance=float(rest / left_out) if left_out else 0.0)
+ARRAYS = (*PER_COMPONENT, "mean")
 
 
 class PCA(Transformer):
@@ -96,7 +87,7 @@ class PCA(Transformer):
         self.solver = solver
         self.n_threads = n_threads
 
-    def _wanted(self, n: int, d: int) -> Any:
+    def _wanted(self, n: float, d: float) -> Any:
         """`n_components` as `pca` takes it. `_keep` cuts the result down for 0 and "mle"."""
         _input.choice("svd_solver", self.svd_solver, SVD_SOLVERS)
         wanted = self.n_components
@@ -109,7 +100,7 @@ class PCA(Transformer):
             # scikit-learn retains more than the fraction, and `pca` at least the fraction.
             return min(1.0, float(wanted) * (1 + 1e-12)) if 0 < wanted < 1 else wanted
         if wanted is None:
-            return max(1, min(n, d) - 1) if self.svd_solver == "arpack" and n + d > 0 else None
+            return max(1, min(n, d) - 1) if self.svd_solver == "arpack" and not math.isnan(n) else None
         return max(1, _input.count("n_components", wanted, 0))
 
     def _options(self) -> dict[str, Any]:
@@ -123,9 +114,9 @@ class PCA(Transformer):
 
     def _keep(self, model: PCAResult, single: bool) -> None:
         if self.n_components == "mle":
-            model = _leading(model, likelihood.likeliest_rank(model.explained_variance, model.n_samples))
+            model = leading(model, likelihood.likeliest_rank(model.explained_variance, model.n_samples))
         elif self.n_components == 0:
-            model = _leading(model, 0)
+            model = leading(model, 0)
         self._result = model
         for name in ARRAYS:
             array = getattr(model, name)
@@ -134,28 +125,60 @@ class PCA(Transformer):
         self.noise_variance_, self.n_samples_ = model.noise_variance, model.n_samples
         self.n_components_, self.n_features_in_ = model.components.shape
 
-    def _fit(self, X: Any, sample_weight: ArrayLike | None) -> Any:
+    def _fit(self, X: Any) -> Any:
         X = self._admit(X, True)
-        model = pca(X, self._wanted(*X.shape), sample_weight=sample_weight, **self._options())
-        self._keep(model, X.dtype == np.float32 if hasattr(X, "dtype") else _input.open_rows(X[:1]).single)
+        shape = (math.nan, math.nan) if is_lazy(X) else X.shape
+        model = pca(X, self._wanted(*shape), **self._options())
+        self._keep(model, is_single(X))
+        self._summary: Factor | None = None
         return X
 
-    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Find the components of `X`, which may be anything that `pca` takes. `y` is ignored."""
-        self._fit(X, sample_weight)
+    def partial_fit(self, X: Any, y: object = None) -> Self:
+        """Add a batch of rows. The model becomes what one fit to all the batches so far would give.
+
+        It keeps a matrix of up to d by d between calls. Until `n_components` rows have come, there are only
+        as many components as rows. After a `fit` that left variance out, the result is approximate.
+        """
+        if is_lazy(X):
+            raise TypeError(
+                "partial_fit takes one batch in memory; pass a Dask array to fit, or its blocks here"
+            )
+        fitted: PCAResult | None = self.__dict__.get("_result")
+        X = self._admit(X, fitted is None)
+        if fitted is None:
+            rows = _input.open_rows(X)
+        else:
+            rows = _input.open_matching(X, len(fitted.mean), fitted.feature_names)
+        n = rows.n + (fitted.n_samples if fitted else 0)
+        request = make_request(
+            max(n, rows.d), rows.d, self._wanted(max(n, rows.d), rows.d), **self._options()
+        )
+        request.most = min(request.most, n)
+        summary = summarize(rows, request.threads)
+        if fitted:
+            single = self.mean_.dtype == np.float32
+            summary += self._summary or summary_of(fitted, self.scale_ is not None, single)
+        model = fit_summary(summary, request, fitted.feature_names if fitted else rows.names)
+        self._keep(model, summary.single)
+        self._summary = summary
         return self
 
-    def fit_transform(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Find the components of `X`, which may be anything that `pca` takes. `y` is ignored."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Any:
         """Fit, and return the scores of the same rows."""
-        X = self._fit(X, sample_weight)
+        X = self._fit(X)
         return self._scores(self._result, X)
 
     def _current(self, name: str) -> NDArray[np.float64]:
         """An attribute in float64: as fitted if it has only been rounded, or else as the user left it."""
-        shown = np.asarray(getattr(self, name + "_", np.nan))
+        shown: NDArray[Any] = np.asarray(getattr(self, name + "_", np.nan))
         fitted = getattr(self.__dict__.get("_result"), name, None)
         if shown is fitted:
-            return shown
+            return np.asarray(shown)
         if shown.ndim == 0:  # a model put together by hand may have only components and a mean
             return np.full(len(self.mean_ if name == "mean" else self.components_), shown, np.float64)
         if fitted is not None and np.array_equal(shown, fitted.astype(shown.dtype, copy=False)):
