@@ -96,6 +96,11 @@ def test_seeded_fits_are_ordered_lloyd_solutions(options):
     assert_array_equal(cd.kmeans(uneven(X), 5, n_threads=2, **options).centers, fit.centers)
 
 
+def test_one_column_gets_the_optimum():
+    x = blobs(2000, 1, 30)
+    assert cd.kmeans(uneven(x), 9).inertia == pytest.approx(cd.kmeans(x, 9).inertia, rel=1e-12)
+
+
 def test_restarts_differ_and_the_best_is_kept():
     X = blobs(500, k=12)
     fit = cd.kmeans(uneven(X), 12, init="random", refine=False, n_init=4, random_state=0)

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import operator
+import pickle
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +21,9 @@ from dask.task_spec import DataNode, Task, TaskRef
 from .._input.data import check_shape
 from .._kernels.errors import UnusableValue
 
-FAN_IN = 16  # summaries merged by one task
+FAN_IN = 16  # summaries merged by one task, or at the top of the tree by the client
+# Smaller arguments go with every task, which saves a round trip. Larger ones are sent once to each worker.
+SMALL_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Blocks:
     """
 
     def __init__(self, X: Any, what: str) -> None:
-        if hasattr(X, "columns"):
+        if hasattr(type(X), "columns"):
             from dask.dataframe.utils import meta_nonempty
 
             self.example = meta_nonempty(X._meta).iloc[:1]
@@ -120,20 +123,22 @@ class Blocks:
         The tree that merges the results is fixed, so the bits do not depend on the scheduler.
         """
         name = task_name(title)
-        call, level = shared(function), []
+        (call, tasks), level = share(function), []
         for place in self.places:
             if place.size != 0:
                 inputs = (TaskRef(blocks.parts[place.index].key) for blocks in (self, *beside))
-                level.append(Task((name, place.index), _summarize, call.ref(), place, *inputs))
-        tasks = [call, *level]
-        while len(level) > 1:
+                level.append(Task((name, place.index), _summarize, call, place, *inputs))
+        tasks += level
+        while len(level) > FAN_IN:
             merging, parts = task_name("merge"), [task.ref() for task in level]
             level = [
-                Task((merging, i), _merge, merge, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)
+                Task((merging, i), _merge, merge, *parts[i : i + FAN_IN])
+                for i in range(0, len(parts), FAN_IN)
             ]
             tasks += level
-        whole = Delayed(level[0].key, self.graph(name, tasks, beside), layer=name)
-        (summary,) = dask.compute(whole, optimize_graph=False)
+        graph = self.graph(name, tasks, beside)
+        last = [Delayed(task.key, graph, layer=name) for task in level]
+        summary = _merge(merge, *dask.compute(*last, optimize_graph=False))
         if isinstance(summary, UnusableValue):
             raise summary
         return summary
@@ -143,9 +148,12 @@ def task_name(title: str) -> str:
     return f"centroidal-{title}-{uuid.uuid4().hex}"
 
 
-def shared(function: Callable[..., Any]) -> Any:
-    """As a node of its own, a function with its centres reaches each worker once, not once for each chunk."""
-    return DataNode(task_name("call"), function)
+def share(function: Callable[..., Any]) -> tuple[Any, list[Any]]:
+    """How tasks refer to a function that holds centres or components, and the nodes that this takes."""
+    if len(pickle.dumps(function)) < SMALL_BYTES:
+        return function, []
+    node = DataNode(task_name("call"), function)
+    return node.ref(), [node]
 
 
 def as_array(values: Any, what: str) -> Any:
@@ -153,7 +161,9 @@ def as_array(values: Any, what: str) -> Any:
     if isinstance(values, da.Array):
         return values
     if hasattr(type(values), "to_dask_array"):
-        return values.to_dask_array()
+        # Nullable numbers would become objects.
+        nullable = not isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub"
+        return (values.astype(np.float64) if nullable else values).to_dask_array()
     if hasattr(type(values), "dims") and hasattr(type(values), "data"):
         return values.data
     raise TypeError(f"{what} must be a Dask array or frame, not a {type(values).__name__}")

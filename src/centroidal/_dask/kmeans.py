@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _input, _kernels
 from .._kernels.rows import Rows
+from .._kmeans.effort import Effort, effort_for
 from .._kmeans.job import Job, Watcher
 from .._kmeans.options import POLICIES, Options, check_k
 from .._kmeans.result import KMeansResult
@@ -114,8 +115,14 @@ class ChunkedJob(Job):
             rough = even.run(k, None, None, -1)[0]
         return self._local(draw(self.rows, size, k, self._seed(1), self.space, rough))
 
+    def effort(self, k: int, warm: bool = False) -> Effort:
+        return effort_for(self.stand_in.rows, k, warm, self.rows.n)
+
     def sample(self, k: int, size: int) -> Any:
-        return self.stand_in.sample(k, size if 2 * size < self.stand_in.rows.n else 0)
+        return self.stand_in.sample(k, size)
+
+    def optimum(self, k: int, largest_k: int) -> Rows | None:
+        return self.stand_in.optimum(k, largest_k)
 
     def _start(self, k: int, given: Rows | None, sample: Any, swaps: int, restart: int) -> Rows:
         if given is not None and given.n == k and swaps < 0:

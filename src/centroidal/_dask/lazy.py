@@ -11,7 +11,7 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from .._kmeans.result import KMeansResult
-from .blocks import Blocks, Place, as_array, shared, task_name
+from .blocks import Blocks, Place, as_array, share, task_name
 from .chunks import task_threads
 
 T = TypeVar("T")
@@ -36,10 +36,10 @@ def map_rows(method: Callable[..., Any], X: Any, n_threads: int | None) -> Any:
     function = functools.partial(_portable(method), n_threads=task_threads(n_threads))
     nothing = function(blocks.example)[:0]  # a wrong width or type is refused now
     name, columns = task_name("rows"), nothing.shape[1:]
-    tasks = [call := shared(function)]
+    call, tasks = share(function)
     for place, part in zip(blocks.places, blocks.parts, strict=True):
         key = (name, place.index, *[0] * len(columns))
-        tasks.append(Task(key, _apply, call.ref(), nothing, place, TaskRef(part.key)))
+        tasks.append(Task(key, _apply, call, nothing, place, TaskRef(part.key)))
     chunks = (blocks.sizes, *((width,) for width in columns))
     return da.Array(blocks.graph(name, tasks), name, chunks, meta=nothing)
 

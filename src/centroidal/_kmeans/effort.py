@@ -19,11 +19,14 @@ class Effort(NamedTuple):
     swaps: int
 
 
-def effort_for(rows: Rows, k: int, warm: bool = False) -> Effort:
-    """A `warm` fit starts from the solution for a slightly smaller k."""
+def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort:
+    """A `warm` fit starts from the solution for a slightly smaller k.
+
+    If the rows stand in for a `whole` number of them, those set the budget.
+    """
     n, d = rows.n, rows.d
     entries = min(d, 1 + 4 * rows.source.nnz / n) if rows.sparse else d
-    budget = 320_000 + 20_000 * k + n * (60 + 4 * k + k * entries / 4)
+    budget = 320_000 + 20_000 * k + (whole or n) * (60 + 4 * k + k * entries / 4)
     per_row = 25 if d <= 4 else 30 + 0.7 * entries + k * (1.2 + entries / 20)
     per_swap = 10 * k * d
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from .. import _kernels
 from .._kernels.rows import Rows
 from .choosing import CLEAR, LOOK_AHEAD, UNMISTAKABLE, clarities
-from .effort import effort_for
 from .job import Job, open_for_job
 from .options import check_k, check_options
 from .sweep import Sweep
@@ -85,9 +84,9 @@ def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
         else:
             if k > sampled_for:
                 sampled_for = min(max(8, 1 << (k - 1).bit_length()), job.rows.n)
-                sample = job.sample(sampled_for, effort_for(job.rows, sampled_for).sample)
+                sample = job.sample(sampled_for, job.effort(sampled_for).sample)
             warm = start is not None and k - start.n <= 2
-            fitted = job.run(k, start, sample, effort_for(job.rows, k, warm).swaps)
+            fitted = job.run(k, start, sample, job.effort(k, warm).swaps)
         if fitted[4] > previous:
             # Adding centres to the last fit and running Lloyd on all rows cannot raise the cost.
             fitted = job.run(k, start, None, -1)

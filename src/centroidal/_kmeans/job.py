@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
-from .effort import effort_for
+from .effort import Effort, effort_for
 from .line import MOST_ROWS, Line
 from .options import POLICIES, STARTS, Options
 from .result import KMeansResult
@@ -39,6 +39,9 @@ class Job:
             raise ValueError(f"init has {start.n} rows, but k is {k}")
         return self.space.starts(start, self.rows.sparse)
 
+    def effort(self, k: int, warm: bool = False) -> Effort:
+        return effort_for(self.rows, k, warm)
+
     def sample(self, k: int, size: int) -> Any:
         if not size:
             return None
@@ -60,7 +63,7 @@ class Job:
             return self.result(self.run(k, start, None, -1, watcher))
         if optimum := self.optimum(k, k):
             return self.result(self.run(k, optimum, None, -1, watcher))
-        effort = effort_for(self.rows, k)
+        effort = self.effort(k)
         return self.result(self.run(k, start, self.sample(k, effort.sample), effort.swaps, watcher))
 
     def run(

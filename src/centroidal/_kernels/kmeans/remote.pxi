@@ -46,13 +46,18 @@ def chunk_totals(Rows rows, Py_ssize_t first, centers, labels, threads):
     cdef double* amount = <double*>address(amounts)
     cdef uint64_t* member = <uint64_t*>address(members)
     cdef uint64_t number
+    cdef int* found = partition.labels
+    if partition.points.order:
+        found = <int*>partition.arena.empty(rows.n, sizeof(int))
     with nogil:
+        if partition.points.order:
+            partition.points.unsort(partition.labels, found)
         for j in range(partition.k):
             memcpy(amount, partition.sums + j * partition.width, d * sizeof(double))
             amount[d], amount[d + 1] = partition.tallies[j].weight, partition.tallies[j].cost
             amount += d + 2
         for row in range(rows.n):
-            j, number = partition.labels[row], first + partition.points.origin(row)
+            j, number = found[row], first + row
             member[2 * j] += 1
             member[2 * j + 1] += next_random(&number)
     return amounts, members
