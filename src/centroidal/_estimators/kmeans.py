@@ -18,7 +18,7 @@ def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:
     """In scikit-learn's category and words, which users' filters look for."""
     message = f"Number of distinct clusters ({k - empty}) found smaller than n_clusters ({k}). "
     message += "Possibly due to duplicate points in X." if converged else "The fit stopped at max_iter."
-    warnings.warn(message, ConvergenceWarning, stacklevel=8)
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 class KMeans(Clusterer):
@@ -102,7 +102,8 @@ class KMeans(Clusterer):
         if self.algorithm != "lloyd":
             _input.choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         k, init = self._cluster_count(X), self.init
-        token = report_empty_clusters.set(_warn_of_empty_clusters)
+        reports: list[tuple[int, int, bool]] = []
+        token = report_empty_clusters.set(lambda k, empty, converged: reports.append((k, empty, converged)))
         try:
             if isinstance(init, str):
                 fit = self._run(X, k, init, self.n_init, sample_weight)
@@ -112,6 +113,8 @@ class KMeans(Clusterer):
                 fit = self._run(X, k, self._given_start(X), 1, sample_weight)
         finally:
             report_empty_clusters.reset(token)
+        if reports:
+            _warn_of_empty_clusters(*reports[-1])
         self._keep(fit)
         steps = len(fit.history)
         # scikit-learn spends a further step on seeing that no label changes, unless no centre moved at all.
