@@ -83,9 +83,10 @@ def _leading(matrix: Array, goal: Goal, threads: int) -> Spectrum:
         operator = Operator(
             lambda vectors: multiply(matrix, vectors.T, threads).T.copy(), size, 2.5 * size**2
         )
+        operator.depth = operator.resolved
         if budget := operator.budget(goal, eigen_cost(size, goal.expected(size))):
             with contextlib.suppress(OverBudget, Imprecise):
-                return Spectrum(*krylov_pairs(operator, goal, 0, threads, budget, deflate=False))
+                return Spectrum(*krylov_pairs(operator, goal, 0, threads, budget))
     return Spectrum(*leading_pairs(matrix, goal, threads))
 
 

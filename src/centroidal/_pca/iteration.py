@@ -12,6 +12,10 @@ from .wide import to_components
 
 # Blocks of vectors that a search holds at least, counting its basis and temporaries.
 BLOCKS_HELD = 12
+# A float32 product errs by 1e-7 of the largest eigenvalue along its vector, and by 1e-7 of the geometric mean
+# of the two values along a smaller one. These shares of the largest keep both errors within the tolerance.
+SINGLE_RESOLVED = 1e-3
+SINGLE_DEPTH = 2e-6
 
 
 class _Iteration:
@@ -25,8 +29,12 @@ class _Iteration:
         if self.rows is not None and self.rows.sparse and 2 * source.n < source.d:
             # On the rows' side the basis is shorter.
             self.operator = Operator(self._times_gram, source.n, cost)
+        elif single:
+            self.operator = Operator(
+                self._times_scatter, source.d, cost, 2 * BLOCK, SINGLE_RESOLVED, SINGLE_DEPTH
+            )
         else:
-            self.operator = Operator(self._times_scatter, source.d, cost, 2 * BLOCK if single else BLOCK)
+            self.operator = Operator(self._times_scatter, source.d, cost)
         affordable = int((ALLOWANCE + source.nbytes) / (8 * BLOCKS_HELD * self.operator.size))
         self.operator.block = max(2, min(self.operator.block, affordable))
 
@@ -41,19 +49,11 @@ class _Iteration:
     def run(self, budget: float) -> tuple[Spectrum, Moments, Goal]:
         source, request = self.source, self.request
         moments, full = source.survey()
-        self.centring, goal = (
-            Centring.of(moments, full, request.scale),
-            goal_for(moments, request, source.single),
-        )
+        self.centring = Centring.of(moments, full, request.scale)
+        goal = goal_for(moments, request, source.single)
         if self.single and not _suits_single(moments):
             raise Imprecise
-        pairs = krylov_pairs(self.operator, goal, request.seed, request.threads, budget, not self.single)
-        spectrum = Spectrum(*pairs)
-        if self.single:
-            # Rounding a vector to float32 moves its product by about this much along a leading component.
-            error = 2e-7 * (spectrum.values * abs(spectrum.vectors).max(axis=1)).max()
-            if not error <= goal.tolerance * spectrum.values[-1]:
-                raise Imprecise
+        spectrum = Spectrum(*krylov_pairs(self.operator, goal, request.seed, request.threads, budget))
         if self.rows is not None and self.operator.size != source.d:
             spectrum = to_components(self.rows, self.centring, spectrum, request.threads)
         return spectrum, moments, goal
@@ -71,8 +71,12 @@ def iterate(source: Source, request: Request, rival: float) -> tuple[Spectrum, M
     dense = source.entries == source.n * source.d
     for single in [True, False] if source.single and dense else [False]:
         iteration = _Iteration(source, request, single)
+        budget = iteration.operator.budget(request.goal(1.0, source.single), rival)
+        if request.fraction is not None:
+            # By then the result is itself about as large as a direct route's matrix.
+            budget = min(budget, iteration.operator.search_cost(min(source.n, source.d) / 3))
         try:
-            if budget := iteration.operator.budget(request.goal(1.0, source.single), rival):
+            if budget:
                 return iteration.run(budget)
         except Imprecise:
             continue

@@ -6,7 +6,7 @@ error of its eigenvalue.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,8 @@ STEP_COST = 1.5e7
 # Basis values that may be held beyond those of the answer itself.
 SPARE_VALUES = 2**23
 MOST_RESTARTS = 2000
+# Below this share of the largest eigenvalue, an SVD too would find only its own rounding.
+NOISE = (16 * EPSILON) ** 2
 # Smaller problems are always solved directly.
 LEAST_SIZE = 200
 # A residual bounds an eigenvalue's error. The vectors want a smaller one than float32's tolerance.
@@ -39,6 +41,10 @@ class Operator:
     size: int
     cost: float  # of one vector's product, in multiplications at the tiles' speed
     block: int = BLOCK
+    # As shares of the largest eigenvalue: how far down one run is accurate, and how far down the products
+    # are once larger pairs are locked out. The second is 0 for float64 products with unsquared data.
+    resolved: float = RESOLVED
+    depth: float = 0.0
 
     def search_cost(self, vectors: float) -> float:
         vectors = min(vectors, self.size)
@@ -165,12 +171,14 @@ class _Lanczos:
         orthonormalize(self.basis[:end], self.threads, 0.0)
 
 
-def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[Array, bool]:
+def _converge(run: _Lanczos, goal: Goal, largest: float, budget: float) -> tuple[Array, bool]:
     """Leave the leading pairs at the head of the basis. Returns their values, and whether more are wanted.
 
-    Values that a larger one overshadows are left for a run that locks the larger one out.
+    Values that a larger one overshadows are left for a run that locks the larger one out. `largest` is
+    the first value that earlier runs found, or 0.
     """
     space, block = run.operator.size - run.start, run.block
+    floor, depth = NOISE * largest, run.operator.depth
     wanted, next_check, restarts = goal.most if goal.fraction is None else block, 0.0, 0
     while restarts < MOST_RESTARTS:
         spare = min(
@@ -183,13 +191,19 @@ def _converge(run: _Lanczos, goal: Goal, floor: float, budget: float) -> tuple[A
             continue
         values, _, residuals = run.ritz(goal)
         count = goal.count(values)
-        clear = int(np.count_nonzero(values >= RESOLVED * values[0]))
+        if depth and values[0] < depth * largest:
+            raise Imprecise
+        least = max(run.operator.resolved * values[0], depth * largest)
+        clear = int(np.count_nonzero(values >= least))
         nothing_left = values[0] <= floor
         partial = clear < len(values) and not nothing_left
         # A vector that will be locked out must leave no trace of its eigenvalue behind.
-        allowed = 64 * EPSILON * values[0] if partial else goal.tolerance * abs(values)
+        # Down to the operator's depth, that takes a relative residual of sqrt(depth · tolerance).
+        share = min(goal.tolerance, math.sqrt(depth * goal.tolerance)) if partial else goal.tolerance
+        allowed = share * abs(values) + (64 * EPSILON * values[0] if partial else 0)
         shortfall = (residuals / (allowed + floor + 1e-300))[: clear if partial else None].max()
-        settled = shortfall <= 1
+        # Values rise as the basis grows, so the last may not really be overshadowed.
+        settled = shortfall <= 1 and not (partial and values[-1] + 4 * residuals[-1] > least and residuals[-1] > goal.tolerance * least)
         if settled and (partial or count <= len(values) or run.length == space):
             run.restart(clear if partial else len(values))
             return values[: run.length], partial
@@ -215,33 +229,30 @@ def _may_hide_repeats(values: Array, block: int, tolerance: float, last: bool) -
 
 
 def krylov_pairs(
-    operator: Operator, goal: Goal, seed: int, threads: int, budget: float = np.inf, deflate: bool = True
+    operator: Operator, goal: Goal, seed: int, threads: int, budget: float = np.inf
 ) -> tuple[Array, Array]:
     """Eigenvalues, largest first, and eigenvectors. Raises OverBudget after `budget` multiplications.
 
-    Values far below the largest are found with the larger ones locked out. That takes an operator which
-    multiplies by unsquared float64 data; for any other, turn `deflate` off and expect Imprecise.
+    Values far below the largest are found with the larger ones locked out. Below the operator's depth it
+    raises Imprecise.
     """
     rng = np.random.default_rng(seed)
     found, locked, block = np.empty(0), np.empty((0, operator.size)), operator.block
     # The operator is scaled to trace 1, which keeps the squares of residuals in range.
     unit, tolerance = goal.total or 1.0, min(goal.tolerance, LARGEST_RESIDUAL)
-    scaled = Operator(lambda vectors: operator.apply(vectors) / unit, operator.size, operator.cost)
+    scaled = replace(operator, apply=lambda vectors: operator.apply(vectors) / unit)
     with lapack.one_thread:
         while True:
             fraction = None if goal.fraction is None else goal.fraction - float(found.sum())
             rest = Goal(goal.most - len(found), fraction, goal.total / unit, tolerance)
             run = _Lanczos(scaled, locked, min(block, operator.size - len(found)), rng, threads)
-            floor = (16 * EPSILON) ** 2 * float(found[0]) if len(found) else 0.0
-            values, partial = _converge(run, rest, floor, budget)
+            largest = float(found[0]) if len(found) else 0.0
+            values, partial = _converge(run, rest, largest, budget)
             budget -= run.work
-            if partial and not deflate:
+            if partial and operator.depth >= operator.resolved:
                 raise Imprecise
-            if (
-                values[0] > floor
-                and block < rest.most
-                and _may_hide_repeats(values, block, tolerance, not partial)
-            ):
+            real = values[0] > NOISE * largest
+            if real and block < rest.most and _may_hide_repeats(values, block, tolerance, not partial):
                 block *= 2
                 continue
             found, locked = np.concatenate([found, values]), run.basis[: run.end]

@@ -21,7 +21,7 @@ SINGLE_VARIANCE_RATIO = 1e5
 
 
 def _threads(model: "PCAResult", rows: Rows, n_threads: int | None) -> int:
-    return thread_count(n_threads, rows.n * model.components.size / 8)
+    return thread_count(n_threads, rows.n * max(model.components.size, 32) / 8)
 
 
 def _suits_single(model: "PCAResult", rows: Rows) -> bool:

@@ -85,7 +85,7 @@ def make_request(
         choice("solver", solver, SOLVERS),
         # The seed only starts an iteration that runs to convergence, so a fixed one makes fits repeatable.
         0 if random_state is None else seed(random_state),
-        thread_count(n_threads, n * d * min(n, d) / 8),
+        thread_count(n_threads, n * max(d, 6) * max(min(n, d), 6) / 8),
     )
 
 
