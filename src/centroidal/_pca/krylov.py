@@ -203,7 +203,9 @@ def _converge(run: _Lanczos, goal: Goal, largest: float, budget: float) -> tuple
         allowed = share * abs(values) + (64 * EPSILON * values[0] if partial else 0)
         shortfall = (residuals / (allowed + floor + 1e-300))[: clear if partial else None].max()
         # Values rise as the basis grows, so the last may not really be overshadowed.
-        settled = shortfall <= 1 and not (partial and values[-1] + 4 * residuals[-1] > least and residuals[-1] > goal.tolerance * least)
+        settled = shortfall <= 1 and not (
+            partial and values[-1] + 4 * residuals[-1] > least and residuals[-1] > goal.tolerance * least
+        )
         if settled and (partial or count <= len(values) or run.length == space):
             run.restart(clear if partial else len(values))
             return values[: run.length], partial

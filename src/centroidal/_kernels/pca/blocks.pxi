@@ -215,6 +215,10 @@ cdef void score_dense(
         window = chunk_of(product, first, count, chunk)
         point_tile(&tile, product, window, space, <Vector*>space.centred, False)
         tile.out, tile.depth, tile.fresh = space.scores, window.width, chunk == 0
+        if window.column + window.width < d:
+            aim_at_columns(&tile, <Rows>product.rows, first, window.column + window.width)
+        else:
+            aim_at_columns(&tile, <Rows>product.rows, first + count, 0)
         multiply_panels(&tile, count, matrix + window.column, strips)
 
 

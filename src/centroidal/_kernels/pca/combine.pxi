@@ -43,7 +43,8 @@ cdef void combine_dense(
             elif Vector is vf:
                 packed[j * block.count + i] = narrow(load_d(scores), load_d(scores + DLANES))
     tile.b_strip = tile.depth = block.count
-    tile.out_line, tile.fresh, tile.ahead, tile.ahead_step = product.step, False, space.centred, 0
+    tile.out_line, tile.fresh = product.step, False
+    fetch_nothing(&tile)
     for chunk in range(block.column // product.chunk, pieces(block.column + block.width, product.chunk)):
         if chunk % 16 == 15 and (<Team>product.team).stopped():
             return

@@ -98,7 +98,8 @@ cdef void residual_block(void* context, Py_ssize_t block, int worker) noexcept n
     cdef Tile tile
     score_block(product, first, count, &space)
     tile.a_line, tile.a_step, tile.b_strip, tile.depth = product.step * 8, 8, product.width, product.width
-    tile.out_line, tile.fresh, tile.ahead, tile.ahead_step = REBUILT_STEP, True, space.centred, 0
+    tile.out_line, tile.fresh = REBUILT_STEP, True
+    fetch_nothing(&tile)
     for chunk in range(pieces((<Rows>product.rows).d, product.chunk)):
         if chunk % 16 == 15 and (<Team>product.team).stopped():
             return

@@ -23,6 +23,7 @@ cdef struct Tile:
     bint fresh  # overwrite `out` rather than add to it
     const char* ahead  # input that is needed next, fetched a little on every step
     Py_ssize_t ahead_step
+    Py_ssize_t ahead_line  # if not 0, each tile starts again from `ahead`, this much further for each line
 
 
 cdef inline Py_ssize_t item_size(const Vector* _kind) noexcept nogil:
@@ -127,6 +128,7 @@ cdef inline Py_ssize_t panel_width(Py_ssize_t strips_left) noexcept nogil:
 cdef void multiply_panels(Tile* tile, Py_ssize_t lines, const Vector* b, Py_ssize_t strips) noexcept nogil:
     """The whole product for an A with evenly spaced lines, whose number is rounded up to a whole tile."""
     cdef const char* a = tile.a
+    cdef const char* ahead = tile.ahead
     cdef double* out = tile.out
     cdef Py_ssize_t strip = 0, vectors, i
     tile.a_group = lanes_of(b) * tile.a_line
@@ -135,13 +137,29 @@ cdef void multiply_panels(Tile* tile, Py_ssize_t lines, const Vector* b, Py_ssiz
         for i in range(pieces(lines, TILE_LINES)):
             tile.a = a + i * TILE_LINES * tile.a_line
             tile.out = out + i * TILE_LINES * tile.out_line + strip * lanes_of(b)
+            if tile.ahead_line:
+                tile.ahead = ahead + i * TILE_LINES * tile.ahead_line
             multiply_tile(tile, b + strip * tile.b_strip, vectors)
         strip += vectors
 
 
+cdef inline void fetch_nothing(Tile* tile) noexcept nogil:
+    tile.ahead, tile.ahead_step, tile.ahead_line = <const char*>tile, 0, 0
+
+
+cdef inline void aim_at_columns(Tile* tile, Rows rows, Py_ssize_t first, Py_ssize_t column) noexcept nogil:
+    """For a matrix in Fortran order: each tile fetches its own rows of the columns from `column` on."""
+    # Columns whole pages apart share a few cache sets, so they would push each other out before their turn.
+    if rows.sparse or rows.columns or rows.values.stride % 4096 == 0:
+        return
+    if rows.row_stride == rows.values.size < rows.values.stride:
+        tile.ahead = rows.values.data + first * rows.row_stride + column * rows.values.stride
+        tile.ahead_step, tile.ahead_line = rows.values.stride, rows.row_stride
+
+
 cdef void aim_ahead(Tile* tile, Rows rows, Py_ssize_t first, Py_ssize_t count, double steps) noexcept nogil:
     """Fetch these rows over the next `steps` steps, so that memory and arithmetic work at the same time."""
-    tile.ahead, tile.ahead_step = <const char*>tile, 0
+    fetch_nothing(tile)
     count = min(count, rows.n - first)
     if count > 0 and rows_are_contiguous(rows) and 0 < rows.row_stride <= 2 * rows.d * rows.values.size:
         tile.ahead = rows.values.data + first * rows.row_stride
