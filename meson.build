@@ -15,7 +15,12 @@ endif
 gnu = cpp.get_id() == 'clang-cl' ? '/clang:' : ''
 
 # Exact labels need every rounding to happen as written, so nothing is fused unless the code asks.
-add_project_arguments(gnu + '-ffp-contract=off', gnu + '-fno-math-errno', '-Wno-unused-function', cpp.get_supported_arguments('-Wno-maybe-uninitialized', '-Wno-uninitialized'), language: 'cpp')
+add_project_arguments(gnu + '-ffp-contract=off', gnu + '-fno-math-errno', language: 'cpp')
+# Cython's output trips these: each module uses only some primitives, and returns structs unset on errors.
+add_project_arguments(
+  cpp.get_supported_arguments('-Wno-unused-function', '-Wno-maybe-uninitialized', '-Wno-uninitialized'),
+  language: 'cpp',
+)
 add_project_arguments(
   '-X', 'boundscheck=False,wraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
   '-I', meson.current_source_dir() / 'src',

@@ -5,16 +5,15 @@ Callers look a family up at call time (``_kernels.kmeans.assign``), which loads 
 
 import importlib
 import os
-import platform
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .._runtime.centroidal_pool import has_avx2, has_avx512
+from .._runtime.centroidal_pool import has_avx2, has_avx512, has_neon
 
 FAMILIES = ("kmeans", "pca")
 
 # Importing a module that the CPU cannot run kills the process, so only these are ever tried.
-SUPPORTED = ["neon" if platform.machine().lower() in ("aarch64", "arm64") else "baseline"]
+SUPPORTED = ["neon" if has_neon() else "baseline"]
 SUPPORTED += ["avx2"] * has_avx2() + ["avx512"] * has_avx512()
 
 isa = SUPPORTED[-1]

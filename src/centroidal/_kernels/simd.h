@@ -218,7 +218,12 @@ template <int... I, class V> PRIMITIVE V shuffle(V a, V b) {
 }
 
 template <int... I> PRIMITIVE vf narrow(vd low, vd high, std::integer_sequence<int, I...>) {
-    return __builtin_shufflevector(__builtin_convertvector(low, half_vf), __builtin_convertvector(high, half_vf), I...);
+    const half_vf a = __builtin_convertvector(low, half_vf), b = __builtin_convertvector(high, half_vf);
+#if __has_builtin(__builtin_shufflevector)  // GCC has it from version 12
+    return __builtin_shufflevector(a, b, I...);
+#else
+    return vf{(I < DLANES ? a : b)[I % DLANES]...};
+#endif
 }
 PRIMITIVE vf narrow(vd low, vd high) { return narrow(low, high, std::make_integer_sequence<int, LANES>{}); }
 
@@ -285,7 +290,11 @@ template <class H> PRIMITIVE vd widened(H half) {
 #endif
 }
 template <int FIRST, class V, int... I> PRIMITIVE vd widened_half(V v, std::integer_sequence<int, I...>) {
+#if __has_builtin(__builtin_shufflevector)
     return widened(__builtin_shufflevector(v, v, (FIRST + I)...));
+#else
+    return widened(std::conditional_t<std::is_same_v<V, vf>, half_vf, half_vi>{v[FIRST + I]...});
+#endif
 }
 template <class V> PRIMITIVE vd low_half(V v) { return widened_half<0>(v, std::make_integer_sequence<int, DLANES>{}); }
 template <class V> PRIMITIVE vd high_half(V v) { return widened_half<DLANES>(v, std::make_integer_sequence<int, DLANES>{}); }

@@ -10,6 +10,7 @@ cdef extern from "runtime.h" namespace "centroidal" nogil:
     void parallel_for(Task, void*, Py_ssize_t, int, int (*)(void*) noexcept nogil, void*)
     const void* thread_token()
     double monotonic_seconds()
+    bint cpu_has_neon()
     bint cpu_has_avx2()
     bint cpu_has_avx512()
     void prefer_huge_pages(void*, size_t)
@@ -20,6 +21,10 @@ cdef extern from * nogil:
     const int RELAXED "__ATOMIC_RELAXED"
 
 cdef double POLL_SECONDS = 0.04
+
+
+def has_neon():
+    return cpu_has_neon()
 
 
 def has_avx2():

@@ -1,6 +1,14 @@
 // Which instruction sets the CPU has and the operating system saves registers for.
 #include "runtime.h"
 
+// What this was compiled for, which the system's own name for the machine may not be: a 64-bit Arm
+// system also runs 32-bit and emulated x86 programs.
+#ifdef __aarch64__
+bool centroidal::cpu_has_neon() { return true; }
+#else
+bool centroidal::cpu_has_neon() { return false; }
+#endif
+
 #ifdef __x86_64__
 #include <cpuid.h>
 

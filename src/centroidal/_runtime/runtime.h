@@ -17,6 +17,7 @@ void parallel_for(Task task, void *context, std::ptrdiff_t count, int threads, S
 const void *thread_token();
 double monotonic_seconds();
 
+bool cpu_has_neon();
 bool cpu_has_avx2();
 bool cpu_has_avx512();
 
