@@ -10,17 +10,17 @@ import traceback
 import warnings
 from pathlib import Path
 
+import fuzz_inputs as draw
 import numpy as np
 import pytest
+import reference
+from fuzz_inputs import between, pick
 from numpy.testing import assert_allclose, assert_array_equal
+from reference_pca import assert_agrees
 from scipy import sparse
 
 import centroidal as cd
-import fuzz_inputs as draw
-import reference
 from centroidal import _kernels
-from fuzz_inputs import between, pick
-from reference_pca import assert_agrees
 
 # Squares below this are denormal or lost, and so is what is computed from them.
 UNDERFLOW = 1e-290
@@ -131,7 +131,7 @@ def clustering(rng):
         if squares.max() < 1e76:
             atol = 1e-44 if X.dtype == np.float32 else 1e-145
             assert_allclose(fit.transform(data), np.sqrt(squares), 1e-6, atol, False, "transform")
-        if fit.converged and options["tol"] == 0:
+        if fit.converged and options["tol"] == 0 and squares.max() > UNDERFLOW:
             assert_means(fit.centers, X, fit.labels, w)
     if rng.random() < 0.4:
         again = cd.kmeans(data, k, n_threads=pick(rng, 2, 3, 8), **options)
@@ -153,13 +153,16 @@ def projecting(rng):
     X = draw.table(rng)
     scale, data = bool(rng.random() < 0.3), draw.held(rng, X)
     counts = rng.integers(0, 4, len(X)) + (np.arange(len(X)) == 0) if rng.random() < 0.2 else None
+    wanted = pick(rng, None, between(rng, 1, min(X.shape)), rng.uniform(0.1, 1))
+    options = {
+        "whiten": pick(rng, False, False, True),
+        "solver": pick(rng, "auto", "auto", "svd"),
+        "random_state": int(rng.integers(100)),
+        "n_threads": threads(rng),
+    }
     spread = np.ptp(X.astype(float)[slice(None) if counts is None else counts > 0], axis=0)
     try:
-        model = cd.pca(
-            data, pick(rng, None, between(rng, 1, min(X.shape)), rng.uniform(0.1, 1)), scale=scale,
-            whiten=pick(rng, False, False, True), sample_weight=counts, solver=pick(rng, "auto", "auto", "svd"),
-            random_state=int(rng.integers(100)), n_threads=threads(rng),
-        )  # fmt: skip
+        model = cd.pca(data, wanted, scale=scale, sample_weight=counts, **options)
     except ValueError as error:
         if "underflow" in str(error) and spread[spread > 0].min(initial=1) < 1e-138:
             return

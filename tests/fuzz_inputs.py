@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-
 from samples import KINDS, layouts
+from scipy import sparse
 
 DTYPES = ["f8"] * 12 + ["f4"] * 6 + ["f2", "g", "?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 # On both sides of each vector width and tile edge.

@@ -1,6 +1,5 @@
-import pytest
-
 import fuzz
+import pytest
 
 
 @pytest.mark.parametrize("first", range(len(fuzz.CASES)), ids=[case.__name__ for case in fuzz.CASES])

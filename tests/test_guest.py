@@ -85,11 +85,11 @@ def longest_deafness(call, patience):
 
     Unlike the clock, CPU time does not depend on what else the machine is doing.
     """
-    heard = [time.thread_time()]
+    heard, start = [time.thread_time()], time.process_time()
 
     def listen(*_):
         heard.append(time.thread_time())
-        if heard[-1] - heard[0] > patience:
+        if time.process_time() - start > patience:
             raise KeyboardInterrupt
         signal.setitimer(signal.ITIMER_REAL, 0.01)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from processes import linux_only, python
 from scipy import sparse
 
 import centroidal as cd
-from processes import linux_only, python
 
 pytestmark = linux_only
 slow = pytest.mark.slow
@@ -107,7 +107,7 @@ def test_a_result_too_large_for_any_machine():
     ],
 )
 def test_running_out_of_memory_at_any_point(call):
-    """The address space allowed grows in small steps, so that one allocation after another is the one to fail."""
+    """The address space grows in small steps, so that one allocation after another is the one to fail."""
     refusals = python(
         f"""
         import itertools, resource, numpy as np, psutil, centroidal as cd
@@ -149,8 +149,8 @@ def test_ten_thousand_fits_leak_nothing():
                     pass
             gc.collect()
             process = psutil.Process()
-            usage = process.memory_info().rss, sys.getallocatedblocks(), process.num_threads(), sys.getrefcount(X)
-            return np.array(usage)
+            resident, threads = process.memory_info().rss, process.num_threads()
+            return np.array([resident, sys.getallocatedblocks(), threads, sys.getrefcount(X)])
 
         settled = fit(200)
         print(*fit(2500) - settled)

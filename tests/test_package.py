@@ -4,10 +4,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from processes import python
 
 import centroidal as cd
 from centroidal import _kernels
-from processes import python
 
 ROOT = Path(__file__).parents[1]
 

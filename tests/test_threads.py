@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import threadpoolctl
 from numpy.testing import assert_array_equal
+from processes import linux_only, python
 
 import centroidal as cd
 from centroidal._runtime import threads
-from processes import linux_only, python
 
 X = np.random.default_rng(0).normal(size=(6000, 24))
 
