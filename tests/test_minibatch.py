@@ -74,8 +74,16 @@ def test_labels_and_inertia_belong_to_the_centres_and_come_near_a_full_fit(optio
     )
 
 
+def test_a_fit_that_labels_every_row_ends_at_their_exact_means():
+    data, truth = make_blobs(40_000, 20, centers=3, random_state=0)
+    model = cd.MiniBatchKMeans(3, random_state=0).fit(data)
+    assert_allclose(
+        model.cluster_centers_[model.labels_], np.array([data[truth == j].mean(0) for j in range(3)])[truth]
+    )
+
+
 def test_one_seed_gives_the_same_bits_on_any_number_of_threads():
-    one, three = (cd.MiniBatchKMeans(40, random_state=0, n_threads=t).fit(X) for t in (1, 3))
+    one, three = (cd.MiniBatchKMeans(40, random_state=0, n_threads=t).fit(np.tile(X, 12)) for t in (1, 3))
     assert_array_equal(one.cluster_centers_, three.cluster_centers_)
 
 

@@ -46,7 +46,8 @@ class MiniBatchKMeans(Clusterer):
     verbose : int, default 0
         Show the progress bar, and then say why the fit stopped.
     compute_labels : bool, default True
-        Label every row at the end. Otherwise there is no `labels_`, and `inertia_` is an estimate.
+        End `fit` with one Lloyd step on all the rows, and label them. Otherwise there is no `labels_`, and
+        `inertia_` is an estimate.
     random_state : int, Generator or RandomState, optional
         By default, NumPy's global generator.
     tol : float, default 0
@@ -147,8 +148,9 @@ class MiniBatchKMeans(Clusterer):
             raise ValueError(f"reassignment_ratio must be a number that is not negative, not {ratio!r}")
         patience = self.max_no_improvement
         patience = None if patience is None else _input.count("max_no_improvement", patience, 0)
-        _input.flag("compute_labels", self.compute_labels)
-        return Schedule(batch_size, init_size, patience, ratio)
+        return Schedule(
+            batch_size, init_size, patience, ratio, _input.flag("compute_labels", self.compute_labels)
+        )
 
     def _begin(
         self, X: Any, weights: ArrayLike | None, options: Options
@@ -176,7 +178,7 @@ class MiniBatchKMeans(Clusterer):
         options = check_options(**self._settings())
         job, means = self._begin(X, sample_weight, options)
         means, course = _descend_in_view(job, means) if options.progress else job.descend(means, None)
-        self._keep_run(job.result(means, course, self.compute_labels, job.rows.dtype), means.record)
+        self._keep_run(job.result(means, course, job.rows.dtype), means.record)
         self.n_steps_, self.n_iter_ = course.steps, math.ceil(course.steps * course.batch_size / job.rows.n)
         if self.verbose:
             self._print_ending(course)
@@ -228,7 +230,7 @@ class MiniBatchKMeans(Clusterer):
             job, means = self._begin(X, sample_weight, options)
             means.record = Record.blank(job.k)  # the rows of the start are about to be counted
             dtype, names = job.rows.dtype, job.rows.names
-        fit = job.result(means, job.step(means), self.compute_labels, dtype)
+        fit = job.result(means, job.step(means), dtype)
         fit.feature_names = names
         self._keep_run(fit, means.record)
         self.n_steps_ = steps + 1

@@ -44,6 +44,7 @@ class Schedule(NamedTuple):
     init_size: int
     patience: int | None  # the fewest steps that the centres get in which to improve
     reassignment_ratio: float
+    labelled: bool  # whether every row gets its label at the end
 
 
 class Course(NamedTuple):
@@ -121,6 +122,10 @@ class MiniBatchJob:
         # Batches count rows. Later calls count weight.
         for weights in (means.record.won, means.record.offered):
             weights *= self.rows.total_weight / self.rows.n
+        if self.schedule.labelled:
+            # Every row is to be read anyway, and one Lloyd step removes the noise of the sampling.
+            batch = self.space.rows(rows)
+            means.absorb(batch, means.label(batch, False)[0], 0.0)
         return means, course
 
     def _on_all_rows(self, means: RunningMeans, watcher: Watcher) -> tuple[RunningMeans, Course]:
@@ -186,11 +191,11 @@ class MiniBatchJob:
         means.reassign(batch, labels, costs, self.schedule.reassignment_ratio, self.random)
         return Course([float(costs.sum()) / batch.total_weight], 1, batch.n, "")
 
-    def result(self, means: RunningMeans, course: Course, labelled: bool, dtype: Any) -> KMeansResult:
+    def result(self, means: RunningMeans, course: Course, dtype: Any) -> KMeansResult:
         rows, space, k = self.rows, self.space, self.k
         centers = means.finish()
         centers = (centers if space.scale is None else space.to_user_units(centers, rows)).astype(dtype)
-        if labelled:
+        if self.schedule.labelled:
             mapped = space.centers(Rows(centers), rows.sparse)
             labels, costs = _kernels.kmeans.assign(space.rows(rows), mapped, self.threads, True)
             inertia = float(costs.sum())

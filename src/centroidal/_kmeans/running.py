@@ -66,7 +66,7 @@ class RunningMeans:
         record.won = kept + np.bincount(labels, batch.weight_array, len(kept))
         record.offered = record.offered * memory + batch.total_weight
         record.waited += batch.n
-        _kernels.kmeans.absorb(batch, labels, self.means, kept, record.won)
+        _kernels.kmeans.absorb(batch, labels, self.means, kept, record.won, self.threads)
 
     def reassign(
         self, batch: Rows, labels: NDArray[np.int32], costs: Array, ratio: float, random: np.random.Generator
@@ -105,5 +105,7 @@ class RunningMeans:
             chosen = _kernels.kmeans.subset(batch, rows)
             self.means[moved] = self.means[labels[rows]]
             totals = np.bincount(moved, minlength=k) / NUDGE
-            _kernels.kmeans.absorb(chosen, moved.astype(np.int32), self.means, totals * (1 - NUDGE), totals)
+            _kernels.kmeans.absorb(
+                chosen, moved.astype(np.int32), self.means, totals * (1 - NUDGE), totals, 1
+            )
             record.won[moved] = record.offered[moved] = 0

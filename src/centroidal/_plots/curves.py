@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from .._kmeans.result import KMeansResult
 from .._kmeans.sweep import Sweep
@@ -40,6 +40,9 @@ def elbow(sweep: Sweep, ax: Axes | None) -> Axes:
     # On a linear scale the first few drops would flatten a later elbow out of sight.
     if 0 < 20 * costs.min() < costs.max():
         ax.set_yscale("log")
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if costs.max() < 1000 * costs.min() else (1,)))
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("")
     for i in chosen:
         _ring(ax, ks[i], costs[i], f"k = {ks[i]}, clarity {sweep.clarities[i]:.2f}")
     return ax

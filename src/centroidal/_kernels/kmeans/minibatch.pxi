@@ -1,36 +1,60 @@
-# The update of mini-batch k-means.
+# The update of mini-batch k-means. The shape alone cuts the rows into parts, whose sums are added in order.
 
 
-def absorb(Rows rows, labels, means, kept, totals):
+cdef void sum_part(void* absorber, Py_ssize_t part, int worker) noexcept nogil:
+    (<Absorber>absorber).add_up(part, worker)
+
+
+@cython.final
+cdef class Absorber:
+    cdef Points points
+    cdef Cursor* cursors
+    cdef const int* labels
+    cdef double* sums  # k padded vectors for each part
+    cdef Py_ssize_t k, parts
+
+    cdef void add_up(self, Py_ssize_t part, int worker) noexcept nogil:
+        cdef Py_ssize_t block, row, blocks = self.points.blocks, width = self.points.width
+        cdef double* sums = self.sums + part * self.k * width
+        cdef Cursor* cursor = self.cursors + worker * CURSOR_STEP
+        cdef double weight
+        cdef int i
+        for block in range(blocks * part // self.parts, blocks * (part + 1) // self.parts):
+            if self.points.team.stopped():
+                return
+            walk(cursor, block * self.points.block, ALL_ROWS, self.points.rows_in(block))
+            for i in range(cursor.count):
+                row = cursor.first + i
+                weight = weight_of(self.points.rows, row)
+                add_point(sums + self.labels[row] * width, self.points.point(cursor, i), weight)
+
+
+def absorb(Rows rows, labels, means, kept, totals, threads):
     """Fold labelled rows into running means: mean = (kept · mean + Σ weight · row) / total.
 
-    The arrays are contiguous: int32 labels within range, and float64 `means` (changed in place), `kept` and `totals`.
+    The arrays are contiguous: int32 labels within range, and float64 `means` (changed in place), `kept` and
+    `totals`.
     """
-    cdef Points points = plain_points(rows, Team(1))
-    cdef Cursor* cursor = points.cursors(points.arena, 1)
-    cdef const int* label = <int*>address(labels)
+    cdef Absorber job = Absorber()
+    cdef Points points = plain_points(rows, Team(threads))
+    cdef Py_ssize_t i, j, part, k = len(totals), d = rows.d, width = points.width
+    job.points, job.k, job.labels = points, k, <int*>address(labels)
+    job.parts = max(1, min(32, rows.n // (16 * k), rows.n * d >> 17, (1 << 21) // (k * width)))
+    cdef int workers = <int>min(points.team.threads, job.parts)
+    job.cursors = points.cursors(points.arena, workers)
+    job.sums = <double*>points.arena.zeros(job.parts * k, width * sizeof(double))
     cdef const double* before = <double*>address(kept)
     cdef const double* after = <double*>address(totals)
     cdef double* values = <double*>address(means)
-    cdef Py_ssize_t i, j, block, row, k = len(totals), d = rows.d
-    cdef const Point* point
-    cdef double* mean
-    cdef double share
+    cdef double share, weight
+    with nogil:
+        points.team.run(sum_part, <void*>job, job.parts, workers)
+    points.team.check()
     with nogil:
         for j in range(k):
             if after[j] > before[j]:
-                share, mean = before[j] / after[j], values + j * d
+                for part in range(1, job.parts):
+                    add_scaled(job.sums + j * width, job.sums + (part * k + j) * width, 1, width)
+                share, weight = before[j] / after[j], after[j]
                 for i in range(d):
-                    mean[i] *= share
-        for block in range(points.blocks):
-            walk(cursor, block * points.block, ALL_ROWS, points.rows_in(block))
-            for row in range(cursor.count):
-                j = label[cursor.first + row]
-                if after[j] > before[j]:
-                    point, mean = points.point(cursor, <int>row), values + j * d
-                    share = weight_of(rows, cursor.first + row) / after[j]
-                    if point.columns:
-                        add_point(mean, point, share)
-                    else:
-                        for i in range(d):
-                            mean[i] += share * point.values[i]
+                    values[j * d + i] = share * values[j * d + i] + job.sums[j * width + i] / weight
