@@ -1,11 +1,11 @@
 # The screen for dense rows: vectors are rounded to int16 and multiplied exactly in int32.
 #
-# Write v = v̂ + e, where v̂ is `step` times integers. Then x·c - x̂·ĉ = e(x)·c + x·e(c) - e(x)·e(c), and since
-# 2ab ≤ a²/t + t·b² for any t > 0, twice its size is at most the sum over both vectors of
-#     t·|v|² + (1/t + 1)·|e|².
+# Write v = v̂ + e, where v̂ is `step` times integers. Then x·c - x̂·ĉ = e(x)·c + x·e(c) - e(x)·e(c). Since
+# 2ab ≤ a²/s + s·b² for any s > 0, taking s = t/r and s = t·r bounds twice its size by r·error(x) + error(c)/r, where
+#     error(v) = t·|v|² + (1/t + 64)·|e|².
 # |e| is measured, and t is set to its typical share of |v|, where the bound is tightest. Float32 adds less
 # than ρ·|v|² with ρ = (d / LANES + 32)·2⁻²³: d / LANES + 4 roundings of 2⁻²⁴ in the sum |v|², and fewer than
-# 30 from narrowing the coordinates, measuring e and forming the score. Together these make the slack.
+# 30 from narrowing the coordinates, measuring e and forming the score.
 #
 # No overflow: the step keeps every integer within ±32767 and their length within √(2³¹) = 46340, so by
 # Cauchy-Schwarz every partial sum of products fits int32.
@@ -38,7 +38,10 @@ cdef inline void score_tile(
     cdef vf product
     cdef const int* row[TILE_ROWS]
     cdef const int* lanes = centers.words + panel * words * LANES
-    cdef Terms mine = rows.terms, theirs = terms_from(centers.terms, panel * LANES)
+    cdef const float* steps = centers.measures.step + panel * LANES
+    cdef const float* bases = centers.base + panel * LANES
+    cdef const float* row_steps = rows.measures.step
+    cdef const float* row_bases = rows.base
     cdef Py_ssize_t line, w
     cdef int r, p
     for r in range(TILE_ROWS):
@@ -58,11 +61,11 @@ cdef inline void score_tile(
                     sums[r][p] = dot_pairs(sums[r][p], word, across[p])
     for r in range(TILE_ROWS):
         for p in range(panels):
-            product = to_float(sums[r][p]) * load_f(theirs.step + p * LANES)
+            product = to_float(sums[r][p]) * load_f(steps + p * LANES)
             store_f(
                 scores + r * row_step + p * LANES,
-                fma_f(product, splat_f(mine.step[listed[r]]), load_f(theirs.base + p * LANES))
-                + splat_f(mine.base[listed[r]]),
+                fma_f(product, splat_f(row_steps[listed[r]]), load_f(bases + p * LANES))
+                + splat_f(row_bases[listed[r]]),
             )
 
 
@@ -71,7 +74,7 @@ cdef class DensePoints(ScreenedPoints):
     cdef Py_ssize_t row_words
     cdef double* shift
     cdef float* single_shift  # the same, if float32 rows can be shifted without widening them
-    cdef float longest, balance, rounding  # the integer vectors' length, t and ρ
+    cdef float longest, balance  # the integer vectors' length, and t
 
     def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
         self.describe(rows, team, block, False)
@@ -90,30 +93,45 @@ cdef class DensePoints(ScreenedPoints):
         return block * (self.block * self.row_words + 16)  # with room for the last row's spill
 
     cdef int find_frame(self) except -1:
-        """The shift is a trimmed mean of sampled rows. It need only be near most of the data."""
-        cdef int i, _round, count = <int>min(SAMPLE, self.n, 3 + (1 << 20) // self.width)
+        """The shift is a trimmed mean of sampled rows. The nearer it is to the centres, the fewer the doubts."""
+        cdef Py_ssize_t width = self.width
+        cdef int i, _round, count = <int>min(self.n, max(3, min(SAMPLE, self.n // 16, (1 << 20) // width)))
+        cdef int kept = count, more = <int>min(self.n // 64, 1024)
         cdef Arena scratch = Arena()
-        cdef double* sample = <double*>scratch.zeros(count, self.width * sizeof(double))
+        cdef double* sample = <double*>scratch.zeros(count + 1, width * sizeof(double))
         cdef double[SAMPLE] lengths2
         cdef Keyed[SAMPLE] by_distance
-        cdef int kept = count
-        self.shift = <double*>self.arena.empty(self.width, sizeof(double))
+        self.shift = <double*>self.arena.empty(width, sizeof(double))
         for i in range(count):
-            self.copy_row((2 * i + 1) * self.n // (2 * count), sample + i * self.width)
+            self.copy_row((2 * i + 1) * self.n // (2 * count), sample + i * width)
             by_distance[i].second = i
-        if not all_usable(sample, count * self.width):
+        if not all_usable(sample, count * width):
             self.team.fail(BAD_VALUE)
             finish(self.team, self.rows)
-        for _round in range(3):
-            memset(self.shift, 0, self.width * sizeof(double))
+        for _round in range(2):
+            memset(self.shift, 0, width * sizeof(double))
             for i in range(kept):
-                add_scaled(self.shift, sample + by_distance[i].second * self.width, 1.0 / kept, self.width)
+                add_scaled(self.shift, sample + by_distance[i].second * width, 1.0 / kept, width)
             for i in range(count):
-                lengths2[i] = squares_between(sample + i * self.width, self.shift, 1, self.width)
+                lengths2[i] = squares_between(sample + i * width, self.shift, 1, width)
                 by_distance[i].first, by_distance[i].second = lengths2[i], i
             sort(&by_distance[0], &by_distance[0] + count)
             kept = (2 * count + 2) // 3
         self.unit = unit_for(lengths2, count)
+        self.typical = <float>min(max(by_distance[count // 2].first * self.unit * self.unit, 1e-20), 1e20)
+
+        # Among many columns means of rows lie much closer together than rows do, so it pays to look at more.
+        if more > count and self.d > 64:
+            memset(sample, 0, width * sizeof(double))
+            kept = 0
+            for i in range(more):
+                prefetch_row(self.rows, min(i + 2, more - 1) * self.n // more)
+                self.copy_row(i * self.n // more, sample + width)
+                if squares_between(sample + width, self.shift, 1, width) <= 3 * by_distance[count // 2].first:
+                    add_scaled(sample, sample + width, 1, width)
+                    kept += 1
+            for i in range(width if kept > count else 0):
+                self.shift[i] = sample[i] / kept
         if self.rows.single and not is_mapped(self.rows) and 1e-30 < self.unit < 1e30:
             self.single_shift = <float*>self.arena.empty(self.width, sizeof(float))
             for i in range(self.width):
@@ -155,11 +173,11 @@ cdef class DensePoints(ScreenedPoints):
         staging.squares[i], staging.largest[i] = squares, limit
         return False
 
-    cdef void quantize(self, Staging* staging, int count, int* words, Terms terms) noexcept nogil:
+    cdef void quantize(self, Staging* staging, int count, int* words, Measures measures) noexcept nogil:
         """Round staged vectors into their positions, which rise: each may spill a little into the next."""
         cdef int i
         cdef Py_ssize_t v, width = self.width, row_words = self.row_words
-        cdef float[LANES] steps, gains, bases, slacks
+        cdef float[LANES] steps, gains, lengths2, error_terms
         cdef vf value, rounded, error, errors, rounder = splat_f(ROUNDER)
         cdef int* out
         for i in range(count, LANES):
@@ -178,13 +196,20 @@ cdef class DensePoints(ScreenedPoints):
                 error = value - (rounded - rounder)
                 errors = fma_f(error, error, errors)
             staging.squares[i] = errors
-        cdef vf slack = fold_sums(staging.squares) * step * step * splat_f((1 / self.balance + 1) * (1 + self.rounding))
-        slack = slack + fma_f(length2, splat_f(self.balance * (1 + self.rounding) + self.rounding), splat_f(UNDERFLOW))
-        store_f(bases, length2 - slack)
-        store_f(slacks, where_equal_f(bits_of(largest), bits_of(splat_f(FARTHEST)), splat_f(INFINITY), slack))
+        errors = fold_sums(staging.squares) * step * step * splat_f(1 / self.balance + 64)
+        errors = fma_f(length2, splat_f(self.balance), errors) * splat_f(1 + self.rounding)
+        errors = where_equal_f(bits_of(largest), bits_of(splat_f(FARTHEST)), -errors, errors)
+        v = staging.positions[0]
+        if count == LANES and staging.positions[LANES - 1] == v + LANES - 1:
+            store_f(measures.step + v, step)
+            store_f(measures.length2 + v, length2)
+            store_f(measures.error + v, errors)
+            return
+        store_f(lengths2, length2)
+        store_f(error_terms, errors)
         for i in range(count):
             v = staging.positions[i]
-            terms.step[v], terms.base[v], terms.slack[v] = steps[i], bases[i], slacks[i]
+            measures.step[v], measures.length2[v], measures.error[v] = steps[i], lengths2[i], error_terms[i]
 
     cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
         cdef Staging staging
@@ -203,7 +228,7 @@ cdef class DensePoints(ScreenedPoints):
                 for i in range(count):
                     self.stage_loaded(&staging, cursor, start + i)
             staging.positions = cursor.listed + start
-            self.quantize(&staging, count, rows.words, rows.terms)
+            self.quantize(&staging, count, rows.words, rows.measures)
 
     cdef inline void stage_in_place(self, Staging* staging, Cursor* cursor, int start, int count, bint single) noexcept nogil:
         """Rows that lie ready as floats skip the loader, unless a value needs a closer look."""
@@ -223,7 +248,7 @@ cdef class DensePoints(ScreenedPoints):
         self, Centers centers, const int* members, int count, Packed packed, Py_ssize_t panel, Packer* packer
     ) noexcept nogil:
         cdef int* words = packed.words + panel * LANES * self.row_words
-        cdef Terms terms = terms_from(packed.terms, panel * LANES)
+        cdef Measures measures = measures_from(packed.measures, panel * LANES)
         cdef Staging staging
         cdef int* by_row = <int*>(packer.staged + LANES * self.width)
         cdef Py_ssize_t w, row_words = self.row_words
@@ -231,9 +256,9 @@ cdef class DensePoints(ScreenedPoints):
         staging.values, staging.positions = packer.staged, ALL_ROWS
         for i in range(count):
             self.stage(&staging, i, centers.at(members[i]), False)
-        self.quantize(&staging, count, by_row, terms)
+        self.quantize(&staging, count, by_row, measures)
         for i in range(count):
-            terms.step[i] *= -2
+            measures.step[i] *= -2
         for w in range(row_words):
             for i in range(count):
                 words[w * LANES + i] = by_row[i * row_words + w]

@@ -46,6 +46,7 @@ cdef class Panels:
     cdef int threads, groups, group_size, place_mask
     cdef Packer* packers
     cdef Packed packed
+    cdef float ratio  # r, the rows' share of the error
     cdef int* members  # slot → centre
     cdef int* slots  # centre → slot
     cdef int* group_of  # centre → group
@@ -59,16 +60,15 @@ cdef class Panels:
 
     def __init__(self, ScreenedPoints points, Centers centers, int threads, int group_size):
         cdef Arena arena = Arena()
-        cdef Py_ssize_t slot, k = centers.k, slots = round_up(k, LANES)
+        cdef Py_ssize_t k = centers.k, slots = round_up(k, LANES)
         self.points, self.centers, self.threads, self.arena = points, centers, threads, arena
         self.group_size, self.groups, self.place_mask = group_size, (k + group_size - 1) // group_size, LANES - 1
         while self.place_mask < group_size - 1:
             self.place_mask = 2 * self.place_mask + 1
         self.packers = points.new_packers(arena, threads)
         self.packed.words = <int*>arena.zeros(slots, points.center_words * sizeof(int))
-        self.packed.terms, self.packed.panels = new_terms(arena, slots), slots // LANES
-        for slot in range(k, slots):
-            self.packed.terms.base[slot] = NO_CENTER
+        self.packed.measures, self.packed.panels = new_measures(arena, slots), slots // LANES
+        add_terms(&self.packed, arena, slots)
         self.members = <int*>arena.zeros(slots, sizeof(int))
         self.slots, self.group_of = <int*>arena.empty(k, sizeof(int)), <int*>arena.empty(k, sizeof(int))
         self.drift = <float*>arena.empty(3 * k + self.groups, sizeof(float))
@@ -95,7 +95,7 @@ cdef class Panels:
     cdef void refresh(self, bint everything) noexcept nogil:
         """Note how far the centres have drifted, and repack the panels that changed."""
         cdef int slot, center, group, stale = 0
-        cdef double drift
+        cdef double drift, lengths2 = 0
         memset(self.group_drift, 0, self.groups * sizeof(float))
         for slot in range(self.centers.k):
             center = self.members[slot]
@@ -108,6 +108,18 @@ cdef class Panels:
         self.points.team.run(
             pack_stale_panel, <void*>self, stale, self.threads if stale * self.centers.d > 1024 else 1
         )
+        for slot in range(self.centers.k):
+            lengths2 += min(self.packed.measures.length2[slot], self.points.typical)
+        self.ratio = <float>max(1 / 64.0, sqrt(lengths2 / (self.centers.k * self.points.typical)))
+        set_terms(self.packed, self.centers.k, self.points.rounding, UP / self.ratio)
+        for slot in range(self.centers.k, self.packed.panels * LANES):
+            self.packed.base[slot] = NO_CENTER
+
+    cdef Packed fetch(self, Py_ssize_t block, const int* listed, int count, int worker) noexcept nogil:
+        """A block in which at least the listed rows are ready to be scored."""
+        cdef Packed rows = self.points.fetch(block, listed, count, &self.packers[worker])
+        set_terms(rows, self.points.rows_in(block), self.points.rounding, self.ratio)
+        return rows
 
     cdef bint excuse_distant_drift(self) noexcept nogil:
         """With heavy tails, the centres that move most are far from most rows. Returns whether that is so here."""

@@ -1,6 +1,7 @@
 # Which form of the rows serves a job best. Labels are the same whichever is chosen.
 
-# Up to these many multiplications a row, plain float64 beats the screen. A single pass must also pay for packing.
+# Up to these many multiplications a row, plain float64 beats the screen. A single pass must also pay for packing,
+# and rows that overflow the cache are better skipped by bounds than read.
 cdef Py_ssize_t PLAIN_FIT = 64
 cdef Py_ssize_t PLAIN_PASS = 160
 
@@ -18,7 +19,8 @@ cdef Points plain_points(Rows rows, Team team):
 
 
 cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
-    if rows.d <= NARROW or (rows.d <= WIDEST_BOXED and k * (rows.d + 1) <= (PLAIN_FIT if repeated else PLAIN_PASS)):
+    cdef Py_ssize_t plain = PLAIN_PASS if not repeated else PLAIN_FIT if rows.n * rows.d < 1 << 18 else 0
+    if rows.d <= NARROW or (rows.d <= WIDEST_BOXED and k * (rows.d + 1) <= plain):
         if repeated:
             return BoxedPoints(rows, team, True, max(1 << 17, 1024 * k) if k >= 5 and rows.n > 256 else 0, 96)
         return BoxedPoints(rows, team, k >= 32 and rows.n > 256, max(1 << 14, 128 * k), 512)

@@ -120,7 +120,7 @@ cdef class ScreenFinder(Finder):
             active = self.unbind(work)
         if active == 0:
             return
-        work.rows = self.points.fetch(block, work.active, active, &self.panels.packers[worker])
+        work.rows = self.panels.fetch(block, work.active, active, worker)
         if self.bounded:
             self.scan_own_groups(work, active)
         for group in range(0 if self.bounded and self.panels.groups == 1 else self.panels.groups):
@@ -141,7 +141,7 @@ cdef class ScreenFinder(Finder):
 
     cdef Workspace* open_whole(self, Py_ssize_t block, int worker) noexcept nogil:
         cdef Workspace* work = self.open(block, worker)
-        work.rows = self.points.fetch(block, ALL_ROWS, work.count, &self.panels.packers[worker])
+        work.rows = self.panels.fetch(block, ALL_ROWS, work.count, worker)
         return work
 
     cdef inline unsigned real_lanes(self, Workspace* work, int v) noexcept nogil:
@@ -242,8 +242,8 @@ cdef class ScreenFinder(Finder):
         cdef int* at = work.first + v * LANES
         # Lanes of idle rows hold leftovers, which must not index out of range.
         store_i(at, max_i(min_i(slots, splat_i(<int>self.centers.k - 1)), splat_i(0)))
-        cdef vf slack = from_bits(look_up(self.panels.packed.terms.slack, self.centers.k, at))
-        slack = slack + load_f(work.rows.terms.slack + v * LANES)
+        cdef vf slack = from_bits(look_up(self.panels.packed.slack, self.centers.k, at))
+        slack = slack + load_f(work.rows.slack + v * LANES)
         return (from_bits(max_i(keys, splat_i(0)) | mask) + slack + slack) * splat_f(UP)
 
     cdef void scan_group(self, Workspace* work, int group) noexcept nogil:

@@ -7,7 +7,7 @@ cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Rank
     cdef vi key, best
     cdef float* scores
     cdef const Point* point
-    cdef const float* slacks = panels.packed.terms.slack
+    cdef const float* slacks = panels.packed.slack
     cdef float[LONGEST_SCREEN_BLOCK] near
     cdef double slack, far, to_units = 1 / (panels.points.unit * panels.points.unit)
     for row in range(work.count):
@@ -39,7 +39,7 @@ cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Rank
     for row in range(work.count):
         slot = work.outsider[row] + (work.best[row] & panels.place_mask)
         ranking.rival[row] = panels.members[slot]
-        slack, far = work.rows.terms.slack[row], score_in(work.best[row]) / panels.centers.welcome[ranking.rival[row]]
+        slack, far = work.rows.slack[row], score_in(work.best[row]) / panels.centers.welcome[ranking.rival[row]]
         ranking.near[row] = (max(near[row], 0) + slack + slacks[work.second[row]]) * to_units
         ranking.far[row] = (far + slack + slacks[slot]) * to_units
         if not 50 * (slack + slacks[work.second[row]]) < far or slacks[slot] == INFINITY:
@@ -59,7 +59,7 @@ cdef void try_by_screen(Panels panels, Workspace* work, Py_ssize_t block, Trial 
     for row in range(work.count):
         work.listed[listed] = row
         listed += trial.near[row] > trial.safe[trial.owner[row]]
-    work.rows = panels.points.fetch(block, work.listed, listed, &panels.packers[work.worker])
+    work.rows = panels.fetch(block, work.listed, listed, work.worker)
     memset(gains, 0, sizeof(gains))
     for batch in range((listed + LANES - 1) // LANES):
         start = batch * LANES
@@ -75,7 +75,7 @@ cdef void try_by_screen(Panels panels, Workspace* work, Py_ssize_t block, Trial 
                 closer = at_most_f(score, near)
                 if closer == 0:
                     continue
-                gap = near - score - splat_f(work.rows.terms.slack[row]) - load_f(panels.packed.terms.slack + p * LANES)
+                gap = near - score - splat_f(work.rows.slack[row]) - load_f(panels.packed.slack + p * LANES)
                 store_f(gains + p * LANES, fma_f(max_f(gap, splat_f(0)), weight, load_f(gains + p * LANES)))
                 while closer:
                     trial.closer[row // 32 * TRIALS + p * LANES + lowest_bit(closer)] |= 1u << row % 32

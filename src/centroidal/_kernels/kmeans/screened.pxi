@@ -5,6 +5,10 @@
 #     base(x) + base(c) - 2 · (approximate x·c),
 # then satisfies  score ≤ |x - c|² ≤ score + 2 (slack(x) + slack(c)).
 #
+# Each form of the screen proves that  slack(v) = ρ·|v|² + r·error(v)  will do for its own ρ and `error`, whatever
+# r between 1/64 and 1 the rows take, if the centres take 1/r. It is tightest when r is about |c| / |x|, which is
+# small for means of noisy rows.
+#
 # Coordinates are clamped to ±FARTHEST so that float32 cannot overflow. Clamping never lengthens a distance,
 # so the left side still holds; a clamped vector has infinite slack, so the right side does too. UNDERFLOW
 # covers all that float32 loses near zero. Since unit ≤ 2⁴⁰⁰, it also dwarfs float64's own underflow.
@@ -18,17 +22,19 @@ cdef enum:
     SAMPLE = 32  # rows that fix the shift and the unit
 
 
-cdef struct Terms:
-    # For each of some vectors: the size of its integer step, its base and its slack.
+cdef struct Measures:
+    # For each of some vectors: the size of its integer step, |v|², and its error, negated if it was clamped.
     float* step
-    float* base
-    float* slack
+    float* length2
+    float* error
 
 
 cdef struct Packed:
     # Vectors as 32-bit words. Rows lie one after another. Centres lie in panels of LANES, word by word.
     int* words
-    Terms terms
+    Measures measures
+    float* base
+    float* slack
     Py_ssize_t first  # rows only: the index of the first
     Py_ssize_t panels  # centres only
 
@@ -40,17 +46,33 @@ cdef struct Packer:
     Packed rows
 
 
-cdef Terms new_terms(Arena arena, Py_ssize_t count) except *:
+cdef Measures new_measures(Arena arena, Py_ssize_t count) except *:
     cdef Py_ssize_t padded = round_up(count, LANES)
     cdef float* values = <float*>arena.empty(3 * padded, sizeof(float))
     cdef int part
     for part in range(3):
         store_f(values + (part + 1) * padded - LANES, splat_f(0))
-    return Terms(values, values + padded, values + 2 * padded)
+    return Measures(values, values + padded, values + 2 * padded)
 
 
-cdef inline Terms terms_from(Terms terms, Py_ssize_t first) noexcept nogil:
-    return Terms(terms.step + first, terms.base + first, terms.slack + first)
+cdef inline Measures measures_from(Measures all, Py_ssize_t first) noexcept nogil:
+    return Measures(all.step + first, all.length2 + first, all.error + first)
+
+
+cdef int add_terms(Packed* packed, Arena arena, Py_ssize_t count) except -1:
+    packed.base = <float*>arena.zeros(2 * round_up(count, LANES), sizeof(float))
+    packed.slack = packed.base + round_up(count, LANES)
+    return 0
+
+
+cdef void set_terms(Packed packed, Py_ssize_t count, float rounding, float ratio) noexcept nogil:
+    cdef Py_ssize_t v
+    cdef vf length2, error, slack
+    for v in range((count + LANES - 1) // LANES):
+        length2, error = load_f(packed.measures.length2 + v * LANES), load_f(packed.measures.error + v * LANES)
+        slack = fma_f(abs_f(error), splat_f(ratio), fma_f(length2, splat_f(rounding), splat_f(UNDERFLOW)))
+        store_f(packed.base + v * LANES, length2 - slack)
+        store_i(packed.slack + v * LANES, where_less_i(bits_of(error), splat_i(0), bits_of(splat_f(INFINITY)), bits_of(slack)))
 
 
 cdef double unit_for(const double* lengths2, int count) noexcept nogil:
@@ -73,6 +95,8 @@ cdef void prepare_block(void* context, Py_ssize_t block, int worker) noexcept no
 
 cdef class ScreenedPoints(Points):
     cdef double unit
+    cdef float rounding  # ρ
+    cdef float typical  # |x|² of an ordinary row
     cdef Py_ssize_t center_words
     cdef double panel_cost  # rough cycles to score one row against 16 centres
     cdef Packed kept  # all rows, if there is room
@@ -86,7 +110,7 @@ cdef class ScreenedPoints(Points):
     cdef int keep_packed(self) except -1:
         if self.afford(4.0 * self.words_before(self.blocks) + 12.0 * self.n):
             self.kept.words = <int*>self.arena.empty(self.words_before(self.blocks), sizeof(int))
-            self.kept.terms = new_terms(self.arena, self.n)
+            self.kept.measures = new_measures(self.arena, self.n)
             self.ready = <char*>self.arena.zeros(self.blocks, 1)
         return 0
 
@@ -102,8 +126,9 @@ cdef class ScreenedPoints(Points):
             packers[worker].staged = <float*>arena.empty(0 if self.sparse else 2 * LANES * self.width, sizeof(float))
             if self.ready == NULL:
                 packers[worker].rows.words = <int*>arena.empty(block_words, sizeof(int))
-                packers[worker].rows.terms = new_terms(arena, self.block)
-                memset(packers[worker].rows.terms.step, 0, 3 * self.block * sizeof(float))
+                packers[worker].rows.measures = new_measures(arena, self.block)
+                memset(packers[worker].rows.measures.step, 0, 3 * self.block * sizeof(float))
+            add_terms(&packers[worker].rows, arena, self.block)
         return packers
 
     cdef int prepare_all(self) except -1:
@@ -120,7 +145,7 @@ cdef class ScreenedPoints(Points):
         rows.first = block * self.block
         if self.ready:
             rows.words = self.kept.words + self.words_before(block)
-            rows.terms = terms_from(self.kept.terms, rows.first)
+            rows.measures = measures_from(self.kept.measures, rows.first)
             if self.ready[block]:
                 return rows
             listed, count, self.ready[block] = ALL_ROWS, self.rows_in(block), True

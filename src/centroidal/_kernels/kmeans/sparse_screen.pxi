@@ -1,7 +1,7 @@
 # The screen for sparse rows: each stored entry multiplies one float32 line of centres. Nothing is shifted.
 #
 # A dot product of m entries is off by at most (m + 2)·2⁻²⁴·|x||c|, and 2|x||c| ≤ |x|² + |c|². With the few
-# roundings of the score, a slack of (m + 16)·2⁻²³·|v|² is ample.
+# roundings of the score, ρ = (m + 16)·2⁻²³ is ample, and there is no other error.
 
 cdef enum:
     BUNDLE = 4  # panels whose lines for one column lie together, so that an entry misses the cache once
@@ -15,6 +15,13 @@ cdef struct Entry:
 
 cdef inline float clamped(double value) noexcept nogil:
     return <float>min(max(value, -FARTHEST), FARTHEST)
+
+
+cdef inline bint note_length(Measures measures, Py_ssize_t i, double length2) noexcept nogil:
+    """Returns False if the vector may have been clamped, or is not a number."""
+    cdef bint whole = length2 < 0.99 * FARTHEST * FARTHEST
+    measures.length2[i], measures.error[i] = <float>length2, 0 if whole else -1
+    return whole
 
 
 cdef inline void score_entries(
@@ -38,13 +45,11 @@ cdef inline void score_entries(
 
 @cython.final
 cdef class SparsePoints(ScreenedPoints):
-    cdef double rounding
-
     def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
         cdef double[SAMPLE] lengths2
         cdef int i
         self.describe(rows, team, block, True)
-        self.center_words, self.rounding = self.d, (rows.longest + 16) * ROUNDING
+        self.center_words, self.rounding, self.typical = self.d, (rows.longest + 16) * ROUNDING, 1
         self.panel_cost = 2.0 * index_at(&rows.starts, self.n) / self.n + 3
         cdef Cursor* cursor = self.cursors(self.arena, 1)
         cdef const Point* point
@@ -61,13 +66,6 @@ cdef class SparsePoints(ScreenedPoints):
     cdef inline Entry* entries_of(self, const Packed* rows, int row) noexcept nogil:
         return <Entry*>rows.words + index_at(&self.rows.starts, rows.first + row) - index_at(&self.rows.starts, rows.first)
 
-    cdef bint set_terms(self, double length2, Terms terms, Py_ssize_t i) noexcept nogil:
-        """Returns False if the vector may have been clamped, or is not a number."""
-        cdef double slack = length2 * self.rounding + UNDERFLOW
-        cdef bint whole = length2 < 0.99 * FARTHEST * FARTHEST
-        terms.base[i], terms.slack[i] = <float>(length2 - slack), <float>(slack if whole else INFINITY)
-        return whole
-
     cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
         cdef const Point* point
         cdef Entry* entries
@@ -79,7 +77,7 @@ cdef class SparsePoints(ScreenedPoints):
             for j in range(point.count):
                 entries[j] = Entry(<int>point.columns[j], clamped(point.values[j] * self.unit))
                 length2 += <double>entries[j].value * entries[j].value + 0 * point.values[j]
-            if not self.set_terms(length2, rows.terms, cursor.listed[i]) and not all_usable(point.values, point.count):
+            if not note_length(rows.measures, cursor.listed[i], length2) and not all_usable(point.values, point.count):
                 self.team.fail(BAD_VALUE)
 
     cdef void pack_panel(
@@ -91,7 +89,7 @@ cdef class SparsePoints(ScreenedPoints):
         cdef const double* center
         cdef vf[LANES] square
         cdef vd limit = splat_d(FARTHEST)
-        cdef Terms terms = terms_from(packed.terms, panel * LANES)
+        cdef Measures measures = measures_from(packed.measures, panel * LANES)
         cdef int i
         for piece in range(self.width // LANES):
             for i in range(LANES):
@@ -104,11 +102,11 @@ cdef class SparsePoints(ScreenedPoints):
             for j in range(min(LANES, self.d - piece * LANES)):
                 store_f(lines + (piece * LANES + j) * step, square[j])
         for i in range(count):
-            if not self.set_terms(centers.length2[members[i]] * unit * unit, terms, i):
+            if not note_length(measures, i, centers.length2[members[i]] * unit * unit):
                 center, length2 = centers.at(members[i]), 0
                 for j in range(self.d):
                     length2 += <double>clamped(center[j] * unit) * clamped(center[j] * unit)
-                self.set_terms(length2, terms, i)
+                note_length(measures, i, length2)
 
     cdef void score(
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
@@ -123,9 +121,9 @@ cdef class SparsePoints(ScreenedPoints):
         cdef int i, p, bundle
         for bundle in range((panels + BUNDLE - 1) // BUNDLE):
             p = bundle * BUNDLE
-            lines, bases = <float*>centers.words + (panel + p) * self.d * LANES, centers.terms.base + (panel + p) * LANES
+            lines, bases = <float*>centers.words + (panel + p) * self.d * LANES, centers.base + (panel + p) * LANES
             for i in range(min(count, LANES)):
-                entries, base = self.entries_of(rows, listed[i]), rows.terms.base[listed[i]]
+                entries, base = self.entries_of(rows, listed[i]), rows.base[listed[i]]
                 size, out = self.entries_of(rows, listed[i] + 1) - entries, scores + (i * panels + p) * LANES
                 if panels - p >= 4:
                     score_entries(entries, size, lines, bases, base, out, 4)
