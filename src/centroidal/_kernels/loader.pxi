@@ -2,6 +2,7 @@
 
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 from centroidal._kernels cimport rows as layout
@@ -46,21 +47,28 @@ cdef inline double weight_of(Rows rows, Py_ssize_t row) noexcept nogil:
     return rows.weights[row] if rows.weights else 1.0
 
 
+cdef inline void widen_line(const Stored* source, Py_ssize_t step, Py_ssize_t count, double* target) noexcept nogil:
+    """The last vector overlaps the one before it, which spares short rows a scalar tail."""
+    cdef Py_ssize_t v, i, j
+    cdef double[DLANES] part
+    for v in range((count + DLANES - 1) // DLANES):
+        i = min(v * DLANES, count - DLANES)
+        for j in range(DLANES):
+            part[j] = <double>source[(i + j) * step]
+        store_d(target + i, load_d(part))
+
+
 cdef void widen(const Stored* source, const Steps* shape, double* target) noexcept nogil:
     cdef Steps steps = shape[0]
     cdef Py_ssize_t _line, i, j, step = steps.source_item // <Py_ssize_t>sizeof(Stored)
-    cdef double[DLANES] part
     for _line in range(steps.lines):
-        if step == 1 and steps.target_item == 1 and steps.items >= DLANES:
-            # The last vector overlaps the one before it, which spares short rows a scalar tail.
-            i = 0
-            while True:
-                for j in range(DLANES):
-                    part[j] = <double>source[i + j]
-                store_d(target + i, load_d(part))
-                if i == steps.items - DLANES:
-                    break
-                i = min(i + DLANES, steps.items - DLANES)
+        if steps.target_item == 1 and steps.items >= DLANES:
+            if step == 1:
+                widen_line(source, 1, steps.items, target)
+            elif step == 2:
+                widen_line(source, 2, steps.items, target)
+            else:
+                widen_line(source, step, steps.items, target)
         else:
             i = j = 0
             while j != steps.items * steps.target_item:
@@ -240,6 +248,55 @@ cdef inline bint rows_are_contiguous(Rows rows) noexcept nogil:
     return not rows.sparse and rows.columns == NULL and (rows.values.stride == rows.values.size or rows.d == 1)
 
 
+cdef inline Strip column_of(Rows rows, Py_ssize_t j) noexcept nogil:
+    if rows.columns:
+        return rows.columns[j]
+    cdef Strip column = rows.values
+    column.data, column.stride = column.data + j * column.stride, rows.row_stride
+    return column
+
+
+cdef inline bint is_column_major(Rows rows) noexcept nogil:
+    return rows.columns != NULL or (not rows.sparse and llabs(rows.row_stride) < llabs(rows.values.stride))
+
+
+cdef void load_transposed(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t out_step, bint from_columns
+) noexcept nogil:
+    """Read lines (columns or rows) along their length and write them across, a square at a time.
+
+    The last square overlaps the one before it, both ways.
+    """
+    cdef double[DLANES][64] patch
+    cdef vd[DLANES] square
+    cdef Py_ssize_t lines = rows.d if from_columns else count, length = count if from_columns else rows.d
+    cdef Py_ssize_t across, along, part, line, start, item, size, j
+    cdef Strip strip = rows.values
+    cdef Steps steps
+    for across in range((lines + DLANES - 1) // DLANES):
+        line = min(across * DLANES, lines - DLANES)
+        for along in range((length + 63) // 64):
+            start = min(64 * along, length - DLANES)
+            size = min(64, length - start)
+            if not from_columns:
+                steps = Steps(DLANES, rows.row_stride, 64, size, strip.stride, 1)
+                convert(&strip, strip.data + (first + line) * rows.row_stride + start * strip.stride, &steps, patch[0])
+            for j in range(DLANES if from_columns else 0):
+                strip = column_of(rows, min(line + j + DLANES, rows.d - 1))
+                for part in range(size * strip.size // 64 + 1):
+                    prefetch(strip.data + (first + start) * strip.stride + 64 * part)
+                strip = column_of(rows, line + j)
+                steps = Steps(1, 0, 0, size, strip.stride, 1)
+                convert(&strip, strip.data + (first + start) * strip.stride, &steps, patch[j])
+            for part in range((size + DLANES - 1) // DLANES):
+                item = min(part * DLANES, size - DLANES)
+                for j in range(DLANES):
+                    square[j] = load_d(patch[j] + item)
+                transpose(square)
+                for j in range(DLANES):
+                    store_d(out + (start + item + j) * out_step + line, square[j])
+
+
 cdef void load_rows(
     Rows rows, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t row_step, Py_ssize_t column_step
 ) noexcept nogil:
@@ -250,13 +307,17 @@ cdef void load_rows(
     if rows.sparse:
         for i in range(count):
             spread_entries(rows, first + i, out + i * row_step, column_step)
+    elif column_step == 1 and min(count, rows.d) >= DLANES and is_column_major(rows):
+        load_transposed(rows, first, count, out, row_step, True)
+    elif row_step == 1 and min(count, rows.d) >= DLANES and not is_column_major(rows):
+        load_transposed(rows, first, count, out, column_step, False)
     elif rows.columns:
         for i in range(rows.d):
             column = &rows.columns[i]
             steps = Steps(1, 0, 0, count, column.stride, row_step)
             convert(column, column.data + first * column.stride, &steps, out + i * column_step)
     else:
-        if count == 1 or (column_step == 1 and rows.d >= DLANES and rows_are_contiguous(rows)):
+        if count == 1 or (column_step == 1 and rows.d >= DLANES and not is_column_major(rows)):
             steps = Steps(count, rows.row_stride, row_step, rows.d, rows.values.stride, column_step)
         else:
             steps = Steps(rows.d, rows.values.stride, column_step, count, rows.row_stride, row_step)
@@ -287,8 +348,8 @@ cdef void load_listed(
 cdef inline void prefetch_row(Rows rows, Py_ssize_t row) noexcept nogil:
     """Start fetching a row that will be loaded out of sequence."""
     cdef Py_ssize_t line
-    if rows_are_contiguous(rows):
-        for line in range(min((rows.d * rows.values.size + 63) // 64 + 1, 16)):
+    if not (rows.sparse or is_column_major(rows)) and 0 < rows.values.stride <= 32:
+        for line in range(min((rows.d * rows.values.stride + 63) // 64 + 1, 16)):
             prefetch(rows.values.data + row * rows.row_stride + 64 * line)
 
 

@@ -6,6 +6,7 @@ about a nanosecond, and depend on the shape alone. So a seed gives one result ho
 
 from typing import NamedTuple
 
+from .._input import thread_count
 from .._kernels.rows import Rows
 
 MOST_SWAPS = 40
@@ -37,3 +38,14 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     # With few centres one misplaced matters more, so the floor is higher.
     swaps = min(MOST_SWAPS, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))
     return Effort(size if size < n else 0, max(2, swaps // 2) if warm else swaps)
+
+
+def seeding_sample(rows: Rows, k: int) -> int:
+    """Rows that unrefined k-means++ draws from, or 0 for all. Each pick is a pass, so on all it would dominate."""
+    size = min(max(16_384, 64 * k), LARGEST_SAMPLE, max(16 * k, SAMPLE_BYTES // (8 * rows.d)))
+    return size if k > 2 and rows.n > 4 * size else 0
+
+
+def threads_for(rows: Rows, k: int, n_threads: int | None) -> int:
+    # Eight centres cost about as much as reading the row.
+    return thread_count(n_threads, rows.n * rows.d * (1 + k / 8))

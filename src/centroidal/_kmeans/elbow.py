@@ -78,7 +78,7 @@ def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
     start, previous, sample, sampled_for = None, np.inf, None, 0
     for k in ks:
         if not refine or k == 1:
-            fitted = job.run(k, None, None, -1)
+            fitted = job.run_unrefined(k)
         elif optimum := job.optimum(k, ks[-1]):
             fitted = job.run(k, optimum, None, -1)
         else:

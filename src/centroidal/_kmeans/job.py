@@ -1,5 +1,8 @@
 """Rows and options, prepared once for any number of fits."""
 
+import inspect
+import itertools
+import traceback
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -12,7 +15,7 @@ from numpy.typing import NDArray
 from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
-from .effort import Effort, effort_for
+from .effort import Effort, effort_for, seeding_sample, threads_for
 from .line import MOST_ROWS, Line
 from .options import POLICIES, STARTS, Options
 from .result import KMeansResult
@@ -25,7 +28,7 @@ Watcher = Callable[[float], object] | None
 class Job:
     def __init__(self, rows: Rows, options: Options, largest_k: int, space: Space | None = None) -> None:
         self.rows, self.options = rows, options
-        self.threads = _input.thread_count(options.n_threads, rows.n * rows.d * largest_k * options.restarts)
+        self.threads = threads_for(rows, largest_k * options.restarts, options.n_threads)
         self.space = space or (COSINE if options.cosine else EUCLIDEAN)
         if options.scale and space is None:
             self.space = Space(options.cosine, *column_scaling(rows, self.threads))
@@ -60,11 +63,17 @@ class Job:
     def fit(self, k: int, watcher: Watcher = None) -> KMeansResult:
         start = self.given_start(k)
         if not self.options.refine:
-            return self.result(self.run(k, start, None, -1, watcher))
+            return self.result(self.run_unrefined(k, start, watcher))
         if optimum := self.optimum(k, k):
             return self.result(self.run(k, optimum, None, -1, watcher))
         effort = self.effort(k)
         return self.result(self.run(k, start, self.sample(k, effort.sample), effort.swaps, watcher))
+
+    def run_unrefined(
+        self, k: int, start: Rows | None = None, watcher: Watcher = None
+    ) -> "_kernels.kmeans.Fitted":
+        greedy = start is None and self.options.init == STARTS[0]
+        return self.run(k, start, self.sample(k, seeding_sample(self.rows, k) if greedy else 0), -1, watcher)
 
     def run(
         self, k: int, start: Rows | None, sample: Any, swaps: int, watcher: Watcher = None
@@ -140,7 +149,12 @@ def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:
         "there are too few distinct rows" if converged else "max_iter was reached or rows are not distinct"
     )
     message = f"found only {k - empty} distinct clusters of the {k} asked for, because {cause}"
-    warnings.warn(message, UserWarning, stacklevel=5)
+    package = __name__.partition(".")[0]
+    frames = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    inside = sum(1 for _ in itertools.takewhile(lambda name: name.partition(".")[0] == package, frames))
+    warnings.warn(message, UserWarning, stacklevel=inside + 1)
 
 
 # The estimators put scikit-learn's warning in its place.

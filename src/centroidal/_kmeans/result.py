@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _input, _kernels
 from .._kernels.rows import Rows
+from .effort import threads_for
 from .space import Space
 from .steps import open_labels
 
@@ -77,7 +78,7 @@ class KMeansResult:
         centers = _input.open_rows(self.centers, what="centers")
         rows = _input.open_matching(X, centers.d, self.feature_names, weights)
         space = Space(self.metric == "cosine", self.mean, self.scale)
-        threads = _input.thread_count(n_threads, rows.n * rows.d * centers.n)
+        threads = threads_for(rows, centers.n, n_threads)
         return space.rows(rows), space.centers(centers, rows.sparse), threads
 
     def predict(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:

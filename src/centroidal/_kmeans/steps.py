@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _input, _kernels
 from .._input.arrays import real_array
 from .._input.options import RandomState
+from .effort import threads_for
 from .options import POLICIES, check_k
 
 
@@ -43,7 +44,7 @@ def assign(X: Any, centers: Any, *, n_threads: int | None = None) -> NDArray[np.
         return _input.lazily(partial(assign, centers=held), X, n_threads)
     given = _input.open_rows(centers, what="centers")
     rows = _input.open_matching(X, given.d, given.names)
-    return _kernels.kmeans.assign(rows, given, _input.thread_count(n_threads, rows.n * rows.d * given.n))[0]
+    return _kernels.kmeans.assign(rows, given, threads_for(rows, given.n, n_threads))[0]
 
 
 def _means(

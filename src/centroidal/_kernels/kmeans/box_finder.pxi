@@ -39,7 +39,7 @@ cdef inline void shortlist(
     cdef const double* middles
     cdef vd squares, nearest, second, which, reach, radius2, ceiling
     cdef int[DLANES] leaders
-    cdef double[WIDEST_BOXED][DLANES] leader
+    cdef double[NARROW][DLANES] leader
     for box in range(FAN):
         out.counts[box] = 0
     for part in range(FAN // DLANES):
@@ -81,7 +81,8 @@ cdef inline void search_tile(
     const double* columns, Py_ssize_t stride, Centers centers, const int* candidates, int count,
     int* labels, Ranking* ranking, Py_ssize_t d, bint two,
 ) noexcept nogil:
-    cdef vd[UNROLL] nearest, second, which, rival
+    cdef vd[UNROLL] sums, nearest, second, which, rival
+    cdef Py_ssize_t j
     cdef vd squares, label
     cdef const double* center
     cdef int i, part, v, row
@@ -92,7 +93,12 @@ cdef inline void search_tile(
         for i in range(count):
             center, label = centers.values + candidates[i] * padded_width(d), splat_d(candidates[i])
             for v in range(UNROLL):
-                squares = squares_to(columns + (part * UNROLL + v) * DLANES, stride, center, d)
+                sums[v] = squares_to(columns + (part * UNROLL + v) * DLANES, stride, center, 1)
+            for j in range(1, d):
+                for v in range(UNROLL):
+                    sums[v] = sums[v] + squares_to(columns + j * stride + (part * UNROLL + v) * DLANES, stride, center + j, 1)
+            for v in range(UNROLL):
+                squares = sums[v]
                 if two:
                     rival[v] = where_less_d(
                         squares, nearest[v], which[v], where_less_d(squares, second[v], label, rival[v])
@@ -135,7 +141,7 @@ cdef class BoxFinder(Finder):
             if points.columns == NULL:
                 own.block.stride = round_up(points.rows_in(0), TILE) + 8
                 own.block.columns = <double*>self.arena.empty(points.d * own.block.stride, sizeof(double))
-                own.block.boxes = <double*>self.arena.empty(2 * points.d * BOXES, sizeof(double))
+                own.block.boxes = <double*>self.arena.empty(points.box_values, sizeof(double))
 
     cdef inline void descend(
         self, Py_ssize_t index, int* labels, Moves* moves, Ranking* ranking, int worker, Py_ssize_t d, bint two
@@ -149,10 +155,13 @@ cdef class BoxFinder(Finder):
         cdef bint settled
         nodes.centers = self.scratch[worker].shortlists
         tiles.centers = nodes.centers + FAN * (k + 1)
-        shortlist(block.boxes + FAN * FAN, self.centers, self.everyone, k, &nodes, d, two)
+        if d <= NARROW:
+            shortlist(block.boxes + FAN * FAN, self.centers, self.everyone, k, &nodes, d, two)
         for node in range((count + NODE - 1) // NODE):
-            candidates, choices = nodes.centers + node * (k + 1), nodes.counts[node]
-            settled = choices == 1 and not two
+            candidates, choices = self.everyone, k
+            if d <= NARROW:
+                candidates, choices = nodes.centers + node * (k + 1), nodes.counts[node]
+            settled = d > NARROW or (choices == 1 and not two)
             if not settled:
                 shortlist(block.boxes + node * FAN, self.centers, candidates, choices, &tiles, d, two)
             for tile in range(min(FAN, (count - node * NODE + TILE - 1) // TILE)):
@@ -175,14 +184,16 @@ cdef class BoxFinder(Finder):
     cdef inline void dispatch(
         self, Py_ssize_t block, int* labels, Moves* moves, Ranking* ranking, int worker, bint two
     ) noexcept nogil:
-        if self.points.d == 2:
+        if self.points.d == 1:
+            self.descend(block, labels, moves, ranking, worker, 1, two)
+        elif self.points.d == 2:
             self.descend(block, labels, moves, ranking, worker, 2, two)
         elif self.points.d == 3:
             self.descend(block, labels, moves, ranking, worker, 3, two)
         elif self.points.d == 4:
             self.descend(block, labels, moves, ranking, worker, 4, two)
         else:
-            self.descend(block, labels, moves, ranking, worker, self.points.d, two)
+            self.descend(block, labels, moves, ranking, worker, max(self.points.d, NARROW + 1), two)
 
     cdef void relabel(self, Py_ssize_t block, int* labels, Moves* moves, int worker) noexcept nogil:
         self.dispatch(block, labels, moves, NULL, worker, False)
@@ -203,19 +214,19 @@ cdef class BoxFinder(Finder):
         cdef vd gap, squares, gain
         cdef unsigned reached
         cdef uint32_t closer
-        for tile in range(FAN * FAN):
+        for tile in range(round_up(tiles, FAN)):
             farthest[tile] = -1
             if tile < tiles:
                 span(trial.near + tile * TILE, TILE, &unused, &farthest[tile])
         if weights:
             memset(weighted + (tiles - 1) * TILE, 0, TILE * sizeof(double))
-            memcpy(weighted, weights + index * BOX_BLOCK, count * sizeof(double))
+            memcpy(weighted, weights + index * self.points.block, count * sizeof(double))
         for c in range(self.centers.k):
             center, gain = self.centers.at(c), splat_d(0)
             for part in range((tiles + DLANES - 1) // DLANES):
                 # A tile is skipped if its box is farther from the candidate than any of its rows from its owner.
                 squares = splat_d(0)
-                for j in range(d):
+                for j in range(d if d <= NARROW else 0):
                     middles = block.boxes + 2 * j * BOXES + part * DLANES
                     gap = max_d(abs_d(load_d(middles) - splat_d(center[j])) - load_d(middles + BOXES), splat_d(0))
                     squares = fma_d(gap, gap, squares)

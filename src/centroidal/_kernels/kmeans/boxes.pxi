@@ -1,5 +1,6 @@
 # Rows of few columns, stored column by column under a two-level tree of bounding boxes.
-# A block has FAN nodes, a node has FAN tiles, and a tile has TILE rows.
+# A block has FAN nodes, a node has FAN tiles, and a tile has TILE rows. Beyond NARROW columns a box rules
+# out too little, so there are none, and a block is a single node.
 
 cdef enum:
     FAN = 8
@@ -7,7 +8,7 @@ cdef enum:
     NODE = FAN * TILE
     BOX_BLOCK = FAN * NODE
     BOXES = FAN * FAN + FAN  # of one block: its tiles, then its nodes
-    WIDEST_BOXED = 32
+    WIDEST_PLAIN = 32
 
 
 cdef struct BoxedBlock:
@@ -22,7 +23,7 @@ cdef void fit_boxes(BoxedBlock block, Py_ssize_t d, int count) noexcept nogil:
     cdef Py_ssize_t j
     cdef double* middles
     cdef double unused
-    for j in range(d):
+    for j in range(d if d <= NARROW else 0):
         for box in range(FAN * FAN):
             if box < tiles:
                 span(block.columns + j * block.stride + box * TILE, TILE, &low[box], &high[box])
@@ -70,11 +71,12 @@ cdef class BoxedPoints(Points):
     cdef double* columns
     cdef double* boxes
     cdef double* weights
-    cdef Py_ssize_t stride
+    cdef Py_ssize_t stride, box_values  # the latter for each block
     cdef Sorter* sorters
 
     def __init__(self, Rows rows, Team team, bint keep, Py_ssize_t sorted_rows, int crowded):
-        self.describe(rows, team, BOX_BLOCK, False)
+        self.describe(rows, team, BOX_BLOCK if rows.d <= NARROW else NODE, False)
+        self.box_values = 2 * BOXES * rows.d if rows.d <= NARROW else 0
         self.spare += 12 * self.n  # boxes need no bounds, which frees part of each row's allowance
         if not keep or not self.afford(self.n * (8.6 * self.d + 4 + 8 * (rows.weights != NULL))):
             return
@@ -83,7 +85,7 @@ cdef class BoxedPoints(Points):
         copy = np.empty(self.d * self.stride + 8)
         cdef Py_ssize_t skipped = -<uintptr_t>address(copy) % 64 // 8
         self.columns = <double*>address(copy) + skipped
-        self.boxes = <double*>self.arena.empty(self.blocks, 2 * self.d * BOXES * sizeof(double))
+        self.boxes = <double*>self.arena.empty(self.blocks, self.box_values * sizeof(double))
         self.rows = copy_of(rows, np.ndarray((self.n, self.d), "d", copy, 8 * skipped, (8, 8 * self.stride)))
         cdef Arena scratch = Arena()
         if sorted_rows and self.d <= NARROW and self.n > 2 * TILE:
@@ -133,17 +135,17 @@ cdef class BoxedPoints(Points):
             for i in range(count if self.weights else 0):
                 self.weights[first + i] = self.source.weights[first + sorter.order[i]]
         fill_last_tile(self.columns + first, self.stride, self.d, count)
-        for block in range(first // BOX_BLOCK, (first + count - 1) // BOX_BLOCK + 1):
+        for block in range(first // self.block, (first + count - 1) // self.block + 1):
             fit_boxes(self.kept_block(block), self.d, self.rows_in(block))
 
     cdef inline BoxedBlock kept_block(self, Py_ssize_t block) noexcept nogil:
-        return BoxedBlock(self.columns + block * BOX_BLOCK, self.stride, self.boxes + block * 2 * self.d * BOXES)
+        return BoxedBlock(self.columns + block * self.block, self.stride, self.boxes + block * self.box_values)
 
     cdef BoxedBlock fetch(self, Py_ssize_t block, BoxedBlock scratch) noexcept nogil:
         if self.columns:
             return self.kept_block(block)
         cdef int count = self.rows_in(block)
-        if not load_columns(self.rows, block * BOX_BLOCK, count, scratch.columns, scratch.stride):
+        if not load_columns(self.rows, block * self.block, count, scratch.columns, scratch.stride):
             self.team.fail(BAD_VALUE)
             memset(scratch.columns, 0, self.d * scratch.stride * sizeof(double))
         fill_last_tile(scratch.columns, scratch.stride, self.d, count)

@@ -41,7 +41,7 @@ cdef void copy_batch(void* context, Py_ssize_t index, int worker) noexcept nogil
 cdef Rows row_major(Rows rows, Team team):
     cdef bint narrow = fits_float32(rows)
     cdef Arena arena = Arena()
-    cdef Py_ssize_t batch = max(32, 4096 // rows.d)
+    cdef Py_ssize_t batch = max(32, round_up(4096 // rows.d, 64))
     cdef int threads = <int>min(team.threads, (rows.n + batch - 1) // batch)
     copy = np.empty((rows.n, rows.d), "f" if narrow else "d")
     cdef Copying job = Copying(

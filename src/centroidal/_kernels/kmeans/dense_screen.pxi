@@ -86,7 +86,7 @@ cdef class DensePoints(ScreenedPoints):
         self.find_frame()
         if keep:
             self.keep_packed()
-            if not (rows.sparse or rows_are_contiguous(rows)) and self.afford(row_major_size(rows) * 1.2):
+            if is_column_major(rows) and self.afford(row_major_size(rows) * 1.2):
                 self.rows = row_major(rows, team)
 
     cdef Py_ssize_t words_before(self, Py_ssize_t block) noexcept nogil:

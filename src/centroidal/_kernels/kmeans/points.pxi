@@ -62,6 +62,8 @@ cdef class Points:
         self.n, self.d, self.width = rows.n, rows.d, padded_width(rows.d)
         self.block, self.blocks = block, (rows.n + block - 1) // block
         self.batch = 1 if sparse else max(1, min(32, 1024 // self.width))
+        if is_column_major(rows) and self.width < 8192:
+            self.batch = max(self.batch, 32)  # a cache line or two of each column
         self.spare = SPARE_BYTES + rows.nbytes
         return 0
 

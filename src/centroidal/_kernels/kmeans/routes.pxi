@@ -1,14 +1,13 @@
 # Which form of the rows serves a job best. Labels are the same whichever is chosen.
 
-# Up to these many multiplications a row, plain float64 beats the screen. A single pass must also pay for packing,
-# and rows that overflow the cache are better skipped by bounds than read.
+# Up to these many multiplications a row, plain float64 beats the screen. A single pass must also pay for packing.
 cdef Py_ssize_t PLAIN_FIT = 64
-cdef Py_ssize_t PLAIN_PASS = 160
+cdef Py_ssize_t PLAIN_PASS = 256
 
 
 cdef bint is_thin(Rows rows) noexcept:
     """Whether sparse rows are better read as entries than spread into dense tiles."""
-    return rows.sparse and rows.d > WIDEST_BOXED and 12.0 * index_at(&rows.starts, rows.n) < <double>rows.n * rows.d
+    return rows.sparse and rows.d > WIDEST_PLAIN and 12.0 * index_at(&rows.starts, rows.n) < <double>rows.n * rows.d
 
 
 cdef Points plain_points(Rows rows, Team team):
@@ -19,11 +18,13 @@ cdef Points plain_points(Rows rows, Team team):
 
 
 cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
-    cdef Py_ssize_t plain = PLAIN_PASS if not repeated else PLAIN_FIT if rows.n * rows.d < 1 << 18 else 0
-    if rows.d <= NARROW or (rows.d <= WIDEST_BOXED and k * (rows.d + 1) <= plain):
+    # The screen's error bound and its 32-bit columns hold up to these.
+    if rows.d >= 1 << 31 or (rows.longest if is_thin(rows) else rows.d) > 1 << 24:
+        raise ValueError(f"k-means takes at most 2**24 values a row and 2**31 - 1 columns, but X has {rows.d} columns")
+    if rows.d <= NARROW or (rows.d <= WIDEST_PLAIN and k * (rows.d + 1) <= (PLAIN_FIT if repeated else PLAIN_PASS)):
         if repeated:
             return BoxedPoints(rows, team, True, max(1 << 17, 1024 * k) if k >= 5 and rows.n > 256 else 0, 96)
-        return BoxedPoints(rows, team, k >= 32 and rows.n > 256, max(1 << 14, 128 * k), 512)
+        return BoxedPoints(rows, team, k >= 32 and rows.n > 256 and rows.d <= NARROW, max(1 << 14, 128 * k), 512)
     # Long blocks fill the tiles; short ones share out a small job.
     cdef Py_ssize_t block = min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64), round_up((1 << 19) // rows.d + 1, 64))
     if is_thin(rows):

@@ -7,6 +7,7 @@
 
 cdef enum:
     LONGEST_SCREEN_BLOCK = 512
+    ALL_LANES = (1 << LANES) - 1
 
 
 cdef struct Workspace:
@@ -15,7 +16,8 @@ cdef struct Workspace:
     int[LONGEST_SCREEN_BLOCK] best_group
     int[LONGEST_SCREEN_BLOCK] runner  # the next key in the same group
     int[LONGEST_SCREEN_BLOCK] outsider  # the least key of any other group
-    int[LONGEST_SCREEN_BLOCK] own_group
+    int[LONGEST_SCREEN_BLOCK] own_group  # -1 for an idle row
+    float[LONGEST_SCREEN_BLOCK] own_bound
     int[LONGEST_SCREEN_BLOCK] first
     int[LONGEST_SCREEN_BLOCK] second
     int[LONGEST_SCREEN_BLOCK] found
@@ -32,7 +34,6 @@ cdef struct Workspace:
     float* lower  # [group][row]
     float* scores
     float* welcome
-    int* group_ends
     int count, vectors, worker
 
 
@@ -43,10 +44,11 @@ cdef inline vf distance_below(vi keys, int place_mask) noexcept nogil:
 cdef Py_ssize_t group_size_for(ScreenedPoints points, Py_ssize_t k, bint repeated) noexcept:
     if not repeated:
         return min(round_up(k, LANES), 256)  # more would take too many bits of the score
-    # A bound costs about a cycle each pass, and a row that is not skipped scores about three groups.
-    cdef double groups = sqrt(3 * (k / 16.0) * points.panel_cost)
+    # A bound costs about a cycle each pass, and a row that is not skipped scores about three groups. Each of
+    # those carries some 28 cycles of bookkeeping, which a smaller group would not repay.
+    cdef double groups = min(sqrt(3 * (k / 16.0) * points.panel_cost), (k / 16.0) * points.panel_cost / 28 + 0.3)
     cdef Py_ssize_t count = max(1, <Py_ssize_t>min(groups, 1 + points.spare / (4.0 * points.n)))
-    return min(round_up(k, LANES), round_up((k + count - 1) // count, 64 if points.sparse else 16))
+    return min(round_up(k, LANES), round_up((k + count - 1) // count, BUNDLE * 16 if points.sparse else 16))
 
 
 @cython.final
@@ -73,7 +75,6 @@ cdef class ScreenFinder(Finder):
             work.worker = worker
             work.scores = <float*>arena.zeros((LANES + 1) * self.panels.group_size, sizeof(float))
             work.welcome = work.scores + LANES * self.panels.group_size
-            work.group_ends = <int*>arena.empty(self.panels.groups + 1, sizeof(int))
             if not repeated:
                 work.upper = <float*>arena.empty(points.block, sizeof(float))
                 work.lower = <float*>arena.empty(self.panels.groups, points.block * sizeof(float))
@@ -197,43 +198,27 @@ cdef class ScreenFinder(Finder):
 
     cdef void scan_own_groups(self, Workspace* work, int active) noexcept nogil:
         """Score each active row against its own group first, which tightens its reach."""
-        cdef int i, row, group, v, start = 0, groups = self.panels.groups, mask = self.panels.place_mask
-        cdef int* ends = work.group_ends
-        cdef const int* group_of = self.panels.group_of
-        cdef float[LONGEST_SCREEN_BLOCK] bounds
+        cdef int group, v, row, listed
+        cdef vi own
         for v in range(work.vectors):
             store_i(work.outsider + v * LANES, splat_i(NO_KEY))
-        if groups == 1:
+        if self.panels.groups == 1:
             self.panels.scan(&work.rows, work.active, active, 0, work.best, work.runner, work.scores)
             return
-        memset(ends, 0, (groups + 1) * sizeof(int))
-        for i in range(active):
-            row = work.active[i]
-            group = work.own_group[row] = group_of[work.found[row]]
-            ends[group + 1] += 1
-        for group in range(groups):
-            ends[group + 1] += ends[group]
-        for i in range(active):
-            row = work.active[i]
-            group = work.own_group[row]
-            start = ends[group]
-            work.listed[start], ends[group] = row, start + 1
-        start = 0
-        for group in range(groups):
-            if ends[group] > start:
-                self.panels.scan(
-                    &work.rows, work.listed + start, ends[group] - start, group, work.best, work.runner,
-                    work.scores,
-                )
-            start = ends[group]
         for v in range(work.vectors):
-            if work.lanes_active[v]:
-                store_i(work.best_group + v * LANES, load_i(work.own_group + v * LANES))
-                store_f(bounds + v * LANES, distance_below(load_i(work.best + v * LANES), mask))
-                store_f(work.reach + v * LANES, sqrt_f(self.ceilings(work, v)) * splat_f(UP))
-        for i in range(active):
-            row = work.active[i]
-            work.lower[work.own_group[row] * self.points.block + row] = bounds[row]
+            own = choose(work.lanes_active[v], look_up(self.panels.group_of, self.centers.k, work.found + v * LANES), splat_i(-1))
+            store_i(work.own_group + v * LANES, own)
+            store_i(work.best_group + v * LANES, own)
+        for group in range(self.panels.groups):
+            listed = 0
+            for v in range(work.vectors):
+                row = v * LANES
+                listed += list_bits(work.listed + listed, ALL_LANES ^ differ(load_i(work.own_group + row), splat_i(group)), row)
+            if listed:
+                self.panels.scan(&work.rows, work.listed, listed, group, work.best, work.runner, work.scores)
+        for v in range(work.vectors):
+            store_f(work.own_bound + v * LANES, distance_below(load_i(work.best + v * LANES), self.panels.place_mask))
+            store_f(work.reach + v * LANES, sqrt_f(self.ceilings(work, v)) * splat_f(UP))
 
     cdef inline vf ceilings(self, Workspace* work, int v) noexcept nogil:
         """For each row, an upper bound on the squared distance to the centre that has its best key."""
@@ -251,11 +236,15 @@ cdef class ScreenFinder(Finder):
         cdef float* lower = work.lower + group * self.points.block
         cdef int v, row, listed = 0, mask = self.panels.place_mask
         cdef unsigned lanes
-        cdef vi key, best, this = splat_i(group)
+        cdef vi own, key, best, this = splat_i(group)
+        cdef vf bound
         for v in range(work.vectors):
             row = v * LANES
-            lanes = at_most_f(load_f(lower + row), load_f(work.reach + row)) & work.lanes_active[v]
-            work.lanes_listed[v] = lanes = lanes & differ(load_i(work.own_group + row), this)
+            own = load_i(work.own_group + row)
+            bound = where_equal_f(own, this, load_f(work.own_bound + row), load_f(lower + row))
+            store_f(lower + row, bound)
+            lanes = at_most_f(bound, load_f(work.reach + row)) & work.lanes_active[v]
+            work.lanes_listed[v] = lanes = lanes & differ(own, this)
             listed += list_bits(work.listed + listed, lanes, row)
         if listed == 0:
             return
