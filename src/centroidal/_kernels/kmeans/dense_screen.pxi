@@ -22,6 +22,8 @@ cdef struct Staging:
     vf[LANES] squares
     vf[LANES] largest
     const int* positions
+    const char* upcoming  # input to fetch meanwhile
+    Py_ssize_t upcoming_step  # bytes of it for each vector rounded
 
 
 cdef inline void score_tile(
@@ -180,6 +182,8 @@ cdef class DensePoints(ScreenedPoints):
         cdef float[LANES] steps, gains, lengths2, error_terms
         cdef vf value, rounded, error, errors, rounder = splat_f(ROUNDER)
         cdef int* out
+        cdef const char* upcoming = staging.upcoming
+        cdef Py_ssize_t upcoming_step = staging.upcoming_step
         for i in range(count, LANES):
             staging.squares[i] = staging.largest[i] = splat_f(0)
         cdef vf length2 = fold_sums(staging.squares), largest = fold_maxima(staging.largest)
@@ -191,6 +195,9 @@ cdef class DensePoints(ScreenedPoints):
             out, errors = words + staging.positions[i] * row_words, splat_f(0)
             for v in range(width // LANES):
                 value = load_f(staging.values + i * width + v * LANES) * splat_f(gains[i])
+                prefetch_far(upcoming)
+                prefetch_far(upcoming + upcoming_step // 2)
+                upcoming += upcoming_step
                 rounded = value + rounder
                 store_shorts(out + v * DLANES, bits_of(rounded))
                 error = value - (rounded - rounder)
@@ -216,7 +223,9 @@ cdef class DensePoints(ScreenedPoints):
         cdef int i, batch, start, count
         cdef layout.Kind kind = self.rows.values.kind
         cdef bint in_place = rows_are_contiguous(self.rows) and not (is_mapped(self.rows) or self.rows.values.irregular)
-        staging.values = packer.staged
+        cdef bint streaming = rows_are_contiguous(self.rows) and cursor.count == self.block
+        staging.values, staging.upcoming = packer.staged, <char*>packer.staged
+        staging.upcoming_step = self.d * self.rows.values.size * LANES // self.width if streaming else 0
         for batch in range((cursor.count + LANES - 1) // LANES):
             start = batch * LANES
             count = min(LANES, cursor.count - start)
@@ -228,6 +237,8 @@ cdef class DensePoints(ScreenedPoints):
                 for i in range(count):
                     self.stage_loaded(&staging, cursor, start + i)
             staging.positions = cursor.listed + start
+            if streaming:
+                staging.upcoming = self.rows.values.data + (cursor.first + start + LANES) * self.rows.row_stride
             self.quantize(&staging, count, rows.words, rows.measures)
 
     cdef inline void stage_in_place(self, Staging* staging, Cursor* cursor, int start, int count, bint single) noexcept nogil:
@@ -254,6 +265,7 @@ cdef class DensePoints(ScreenedPoints):
         cdef Py_ssize_t w, row_words = self.row_words
         cdef int i
         staging.values, staging.positions = packer.staged, ALL_ROWS
+        staging.upcoming, staging.upcoming_step = <char*>packer.staged, 0
         for i in range(count):
             self.stage(&staging, i, centers.at(members[i]), False)
         self.quantize(&staging, count, by_row, measures)

@@ -10,6 +10,23 @@ cdef bint is_thin(Rows rows) noexcept:
     return rows.sparse and rows.d > WIDEST_PLAIN and 12.0 * index_at(&rows.starts, rows.n) < <double>rows.n * rows.d
 
 
+cdef bint worth_sorting(Rows rows, Py_ssize_t k) noexcept:
+    """For one pass, sorting costs as much as 40 centres. Rows such as pixels already come near their neighbours."""
+    cdef double[3][NARROW] trio
+    cdef double near, far, surviving = 0
+    cdef Py_ssize_t i, row
+    if k < 40 or rows.n <= 512 or rows.d > NARROW:
+        return False
+    for i in range(32):
+        row = i * (rows.n - TILE) // 32
+        load_rows(rows, row, 1, trio[0], NARROW, 1)
+        load_rows(rows, row + TILE - 1, 1, trio[1], NARROW, 1)
+        load_rows(rows, (row + rows.n // 3) % rows.n, 1, trio[2], NARROW, 1)
+        near, far = ordered_squares(trio[0], trio[1], rows.d), ordered_squares(trio[0], trio[2], rows.d)
+        surviving += 2 * sqrt(near / far) if 4 * near < far else 1
+    return k * (surviving / 32 + 0.02) >= 40
+
+
 cdef Points plain_points(Rows rows, Team team):
     """For passes that search nothing."""
     cdef Points points = Points()
@@ -24,7 +41,7 @@ cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
     if rows.d <= NARROW or (rows.d <= WIDEST_PLAIN and k * (rows.d + 1) <= (PLAIN_FIT if repeated else PLAIN_PASS)):
         if repeated:
             return BoxedPoints(rows, team, True, max(1 << 17, 1024 * k) if k >= 5 and rows.n > 256 else 0, 96)
-        return BoxedPoints(rows, team, k >= 32 and rows.n > 256 and rows.d <= NARROW, max(1 << 14, 128 * k), 512)
+        return BoxedPoints(rows, team, worth_sorting(rows, k), max(1 << 14, 128 * k), 512)
     # Long blocks fill the tiles; short ones share out a small job.
     cdef Py_ssize_t block = min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64), round_up((1 << 19) // rows.d + 1, 64))
     if is_thin(rows):
