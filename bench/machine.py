@@ -21,6 +21,8 @@ PACKAGES = (
     "scikit-learn-intelex",
     "faiss-cpu",
     "superkmeans",
+    "dask",
+    "dask-ml",
 )
 
 

@@ -1,13 +1,14 @@
 """Dask against dask-ml
 
 Seconds for the whole call on one `LocalCluster`, with a single-threaded worker process for each core and the
-chunks already in the workers' memory. Labels and scores are computed and kept there. The time is the best of
-three runs, or of one for a call over 2 s; default fits take the mean over seeds. Quality is recounted in
-float64: for k-means the inertia over the lower of the two, for PCA the worst relative error of a variance.
+eight chunks already in the workers' memory. Labels and scores are computed and kept there. `lloyd` is ten
+steps from one start. The time is the best of three runs, or for default fits the mean over three seeds; a
+call of over 2 s runs once. Quality is recounted in float64:
+for k-means the inertia over the lower of the two, for PCA the worst relative error of a variance.
+dask-ml's default PCA is randomised; "full" is its exact one, and the ratio is to the quicker of the two.
 """
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.util import find_spec
@@ -20,19 +21,20 @@ from ..cases import Case
 from ..contenders import OURS, Call
 from ..timing import Workers, timed
 
-PEER = "dask-ml"
+PEER, EXACT_PEER = "dask-ml", "dask-ml full"
 CHUNKS = 8
 STEPS = 10
 LONG_SECONDS = 2
 CASES = [
-    Case("lloyd", "gaussian", "float32", 64, 4_000_000, 3),
     Case("lloyd", "uniform", "float64", 32, 1_000_000, 32),
-    Case("lloyd", "low-rank", "float32", 256, 400_000, 128),
-    Case("default", "blobs", "float64", 16, 1_000_000, 16),
-    Case("default", "low-rank", "float32", 64, 400_000, 128),
+    Case("lloyd", "uniform", "float64", 32, 4_000_000, 32),
+    Case("lloyd", "gaussian", "float32", 64, 8_000_000, 3),
+    Case("lloyd", "low-rank", "float32", 256, 500_000, 128),
+    Case("default", "blobs", "float64", 16, 500_000, 16),
+    Case("default", "blobs", "float32", 32, 200_000, 128),
     Case("pca", "low-rank", "float64", 8, 1_000_000, 32),
     Case("pca", "low-rank", "float32", 16, 400_000, 128),
-    Case("pca", "low-rank", "float32", 32, 60_000, 784),
+    Case("pca", "low-rank", "float32", 32, 40_000, 784),
 ]
 
 
@@ -61,7 +63,7 @@ def _pca(contender: str, chunks: Any, r: int) -> Call:
         from dask_ml.decomposition import PCA
 
     def fit(seed: int) -> np.ndarray:
-        model = PCA(r, random_state=seed)
+        model = PCA(r, random_state=seed, svd_solver="full" if contender == EXACT_PEER else "auto")
         # dask-ml centres its argument in place.
         wait(model.fit_transform(chunks.copy()).persist())
         return model.explained_variance_
@@ -98,10 +100,12 @@ def compare(client: Any, case: Case, contenders: list[str]) -> dict[str, Any]:
     workers = list(client.nthreads())
     held = [client.scatter(part, workers=workers[i % len(workers)]) for i, part in enumerate(parts)]
     chunks = da.concatenate([da.from_delayed(h, p.shape, p.dtype) for h, p in zip(held, parts, strict=True)])
-    wait(chunks := chunks.persist())
+    # Received arrays may be unaligned, unlike those that workers load.
+    wait(chunks := chunks.map_blocks(np.copy).persist())
+    del held
     call_for, judge = _pose(case, X)
     seconds, quality = {}, {}
-    for name in contenders:
+    for name in (name for name in contenders if name != EXACT_PEER or case.job == "pca"):
         # Imports and compilation happen on a few rows of every chunk.
         warm_up = _pose(replace(case, k=2), X[:: case.n // 2000])[0]
         warm_up(name, chunks[:: case.n // 2000])(0)
@@ -109,9 +113,11 @@ def compare(client: Any, case: Case, contenders: list[str]) -> dict[str, Any]:
         quality[name] = float(np.mean([judge(result) for result in results]))
     row: dict[str, Any] = {"job": case.job, "case": case.name, **seconds}
     if PEER in seconds:
-        row["ratio"] = seconds[PEER] / seconds[OURS]
+        row["ratio"] = min(seconds[name] for name in seconds if name != OURS) / seconds[OURS]
     for name, value in quality.items():
-        row[f"{name} quality"] = f"{value:.0e}" if case.job == "pca" else f"{value / min(quality.values()):.4f}"
+        row[f"{name} quality"] = (
+            f"{value:.0e}" if case.job == "pca" else f"{value / min(quality.values()):.4f}"
+        )
     return row
 
 
@@ -119,11 +125,10 @@ def start_cluster() -> Any:
     from distributed import LocalCluster
 
     return LocalCluster(
-        n_workers=os.cpu_count(),
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.ERROR,
     )
 
@@ -133,5 +138,5 @@ def rows(workers: Workers, chosen: list[str], quick: bool) -> Iterator[dict[str,
         yield {"case": "skipped: dask.distributed is not installed"}
         return
     with start_cluster() as cluster, cluster.get_client() as client:
-        for case in CASES[1::4] if quick else CASES:
-            yield compare(client, case, [OURS, PEER] if find_spec("dask_ml") else [OURS])
+        for case in CASES[::6] if quick else CASES:
+            yield compare(client, case, [OURS, PEER, EXACT_PEER] if find_spec("dask_ml") else [OURS])
