@@ -168,6 +168,14 @@ def test_float32_rounding_that_does_not_average_out(copies, difference):
     assert_agrees(cd.pca(X, 40 // copies), X)
 
 
+@pytest.mark.parametrize("difference", [3e-3, 1e-2])
+def test_float32_columns_that_are_nearly_twins(difference):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 1)) + difference * rng.choice([-1, 1], (700, 2))[:, np.arange(500) % 2]
+    X = (X + 1e-7 * rng.normal(size=X.shape)).astype("f4")
+    assert_agrees(cd.pca(X, 2), X)
+
+
 def test_fields():
     X = correlated(80, 6)
     model, expected = cd.pca(X, 2, scale=True), reference_pca(X, True)

@@ -74,6 +74,10 @@ def test_ctrl_c_abandons_a_long_lapack_call():
 def test_ctrl_c_stops_a_fit_that_would_take_hours():
     rows = np.random.default_rng(0).normal(size=(1, 150))
     endless = np.broadcast_to(rows, (10**11, 150))
-    threading.Timer(0.05, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
+
+    def interrupted_fit():
+        threading.Timer(0.05, _thread.interrupt_main).start()
         cd.pca(endless, 2)
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted_fit()

@@ -10,13 +10,14 @@ from .._scaling import Array
 from . import lapack
 from .eigen import all_pairs, eigen_cost, leading_pairs, refine_pairs
 from .krylov import LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
-from .matrices import EPSILON, multiply
+from .matrices import EPSILON, multiply, spans
 from .request import Goal
 
 # An eigensolver's error, relative to the largest eigenvalue.
 SOLVER_NOISE = 32 * EPSILON
 # Pairs above this share of the largest leak no more into the small ones than an SVD's rounding does.
 LEAKLESS = 0.02
+TWIN_CORRELATION = 0.995
 
 
 @dataclass(slots=True)
@@ -62,14 +63,25 @@ def rotated_spectrum(
     return _head(values, vectors, goal)
 
 
+def _most_twins(matrix: Array) -> int:
+    """The most columns that are nearly one column."""
+    diagonal, most = matrix.diagonal(), 1
+    gain = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    for first, count in spans(len(matrix), max(1, 2**15 // len(matrix))):
+        band = slice(first, first + count)
+        twins = abs(matrix[band]) * gain > TWIN_CORRELATION / (gain[band, None] + 1e-300)
+        if np.count_nonzero(twins) > count:
+            most = max(most, int(twins.sum(axis=1).max()))
+    return most
+
+
 def _errors(spectrum: Spectrum, sizes: Array, noise: float) -> Array:
     """How far the matrix's rounding errors may have moved each eigenvalue.
 
-    To first order that is vᵀEv, and the entries of E are independent, of size noise · sqrt(size · size).
-    Equal columns share their errors, which then add up; so do eigenvalues closer together than the error.
+    To first order that is vᵀEv, where the entries of E are independent, of size noise · sqrt(size · size).
+    Among eigenvalues closer together than that, the errors add up.
     """
     errors: Array = noise * np.einsum("ij,ij,j->i", spectrum.vectors, spectrum.vectors, sizes)
-    errors *= np.unique(np.frexp(sizes)[0], return_counts=True)[1].max()
     falling = -spectrum.values
     crowd = np.searchsorted(falling, falling + errors, "right") - np.searchsorted(falling, falling - errors)
     crowded: Array = errors * np.sqrt(np.maximum(crowd, 1))
@@ -100,6 +112,8 @@ def _varying_spectrum(
     floor = SOLVER_NOISE * values[0]
     if len(allowed) == 0 or noise * sizes.sum() + floor <= allowed[-1]:
         return spectrum
+    # Twin columns round alike, so their errors do not average out.
+    noise *= _most_twins(matrix)
     errors = _errors(spectrum, sizes, noise)[:rank]
     if (errors + floor <= allowed).all():
         return spectrum

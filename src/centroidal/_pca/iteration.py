@@ -12,6 +12,9 @@ from .wide import to_components
 
 # Blocks of vectors that a search holds at least, counting its basis and temporaries.
 BLOCKS_HELD = 12
+# So large a file is unlikely to stay in memory between passes. Each vector then pays for reading it.
+UNCACHED_ENTRIES = 2**30
+DISK_COST = 50
 # A float32 product errs by 1e-7 of the largest eigenvalue along its vector, and by 1e-7 of the geometric mean
 # of the two values along a smaller one. These shares of the largest keep both errors within the tolerance.
 SINGLE_RESOLVED = 1e-3
@@ -25,6 +28,8 @@ class _Iteration:
         self.source, self.request, self.single = source, request, single
         sparse = source.entries < source.n * source.d
         cost = 20.0 * source.entries + 30 * source.d if sparse else (2.2 if single else 4.5) * source.entries
+        if source.nbytes == 0 and source.entries > UNCACHED_ENTRIES:
+            cost += DISK_COST * source.entries
         self.rows = source.rows if isinstance(source, LocalSource) else None
         if self.rows is not None and self.rows.sparse and 2 * source.n < source.d:
             # On the rows' side the basis is shorter.

@@ -111,10 +111,11 @@ class _Lanczos:
         """
         peak = float(abs(vectors).max()) or 1.0
         vectors = vectors / peak
-        squares, turn = np.linalg.eigh(vectors @ vectors.T)
-        if squares[0] > max(1e-10 * squares[-1], (noise / peak) ** 2):
-            return (turn / np.sqrt(squares)).T @ vectors, bool(squares[0] > 0.01 * squares[-1])
-        _, lengths, vectors = np.linalg.svd(vectors, full_matrices=False)
+        with lapack.one_thread:
+            squares, turn = np.linalg.eigh(vectors @ vectors.T)
+            if squares[0] > max(1e-10 * squares[-1], (noise / peak) ** 2):
+                return (turn / np.sqrt(squares)).T @ vectors, bool(squares[0] > 0.01 * squares[-1])
+        _, lengths, vectors = lapack.call(50 * vectors.size * len(vectors), np.linalg.svd, vectors, False)
         lost = lengths * peak <= noise
         vectors[lost] = (self.rng.random((lost.sum(), self.operator.size)) - 0.5) / self.operator.size**0.5
         return vectors, False
@@ -152,7 +153,8 @@ class _Lanczos:
         if self.end == self.operator.size:
             return values, weights, np.zeros(len(values))
         last = weights[:, length - self.newest :]
-        squares = ((last @ (self.remainder @ self.remainder.T)) * last).sum(axis=1)
+        with lapack.one_thread:
+            squares = ((last @ (self.remainder @ self.remainder.T)) * last).sum(axis=1)
         return values, weights, np.sqrt(abs(squares))
 
     def restart(self, keep: int) -> None:
@@ -243,22 +245,21 @@ def krylov_pairs(
     # The operator is scaled to trace 1, which keeps the squares of residuals in range.
     unit, tolerance = goal.total or 1.0, min(goal.tolerance, LARGEST_RESIDUAL)
     scaled = replace(operator, apply=lambda vectors: operator.apply(vectors) / unit)
-    with lapack.one_thread:
-        while True:
-            fraction = None if goal.fraction is None else goal.fraction - float(found.sum())
-            rest = Goal(goal.most - len(found), fraction, goal.total / unit, tolerance)
-            run = _Lanczos(scaled, locked, min(block, operator.size - len(found)), rng, threads)
-            largest = float(found[0]) if len(found) else 0.0
-            values, partial = _converge(run, rest, largest, budget)
-            budget -= run.work
-            if partial and operator.depth >= operator.resolved:
-                raise Imprecise
-            real = values[0] > NOISE * largest
-            if real and block < rest.most and _may_hide_repeats(values, block, tolerance, not partial):
-                block *= 2
-                continue
-            found, locked = np.concatenate([found, values]), run.basis[: run.end]
-            if not partial or (goal.fraction is not None and goal.count(found * unit) <= len(found)):
-                order = np.argsort(-found, kind="stable")
-                return found[order] * unit, locked[order]
-            run.polish(values)
+    while True:
+        fraction = None if goal.fraction is None else goal.fraction - float(found.sum())
+        rest = Goal(goal.most - len(found), fraction, goal.total / unit, tolerance)
+        run = _Lanczos(scaled, locked, min(block, operator.size - len(found)), rng, threads)
+        largest = float(found[0]) if len(found) else 0.0
+        values, partial = _converge(run, rest, largest, budget)
+        budget -= run.work
+        if partial and operator.depth >= operator.resolved:
+            raise Imprecise
+        real = values[0] > NOISE * largest
+        if real and block < rest.most and _may_hide_repeats(values, block, tolerance, not partial):
+            block *= 2
+            continue
+        found, locked = np.concatenate([found, values]), run.basis[: run.end]
+        if not partial or (goal.fraction is not None and goal.count(found * unit) <= len(found)):
+            order = np.argsort(-found, kind="stable")
+            return found[order] * unit, locked[order]
+        run.polish(values)

@@ -174,6 +174,8 @@ cdef class Tridiagonal:
         self.job.reflectors, self.job.diagonal, self.job.beside = reduction.matrix, diagonal, beside
         with nogil:
             for k in range(round_up(n + 1, DLANES)):
+                if k % 256 == 255 and self.team.stopped():
+                    break
                 row = reduction.matrix + k * step
                 memset(row, 0, round_up(k + 1, DLANES) * 8)
                 if k < n:
@@ -182,7 +184,8 @@ cdef class Tridiagonal:
                         row[j] *= gain
                     for j in range(k - k % DLANES, k):
                         reduction.matrix[j * step + k] = row[j]
-            reduce_matrix(&reduction, n, diagonal, beside, self.team)
+            if not self.team.failure:
+                reduce_matrix(&reduction, n, diagonal, beside, self.team)
             for k in range(n):
                 reach = fabs(diagonal[k]) + fabs(beside[k]) + fabs(beside[k + 1])
                 self.job.bound = max(self.job.bound, reach)
