@@ -71,6 +71,7 @@ LISTED = {
         ("uniform", "float32", 64),
         ("sift_photos", "float32", 256),
         ("fashion", "float32", 10),
+        ("wordnet_glosses", "float32", 50),
     ],
     "cosine": [
         ("uniform", "float32", 64),

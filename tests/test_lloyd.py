@@ -128,3 +128,12 @@ def test_fewer_distinct_rows_than_clusters(d):
     assert fit.converged
     assert fit.n_iter < 20
     assert fit.inertia < 1e-20
+
+
+@pytest.mark.filterwarnings("ignore:.*distinct")
+@pytest.mark.parametrize("start", [[[1 + 1e-9], [1]], [[1], [1e100]]])
+def test_float32_centres_are_rounded_even_if_they_never_move(start):
+    X = np.float32([[1], [1]])
+    fit = cd.kmeans(X, 2, init=start)
+    assert np.isfinite(fit.centers).all()
+    assert_exact(fit, X)

@@ -76,3 +76,7 @@ def test_cosine_after_scaling():
     assert_array_equal(fit.predict(X), plain.labels)
     with pytest.raises(ValueError, match="sparse"):
         cd.kmeans(sp.csr_array(X), 4, metric="cosine", scale=True)
+
+
+def test_cosine_of_rows_whose_squares_underflow():
+    assert cd.kmeans(np.eye(3) * 1e-170, 3, metric="cosine", init=np.eye(3)).labels.tolist() == [0, 1, 2]

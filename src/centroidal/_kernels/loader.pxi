@@ -193,10 +193,20 @@ cdef void normalize(double* values, Py_ssize_t count, Py_ssize_t step) noexcept 
         for i in range(count):
             if fabs(values[i * step]) > LARGEST_VALUE:
                 return
+    if squares < 1e-280:
+        # The squares may have underflowed. A power of two changes no digit.
+        squares = 0
+        for i in range(count):
+            values[i * step] *= 2.0 ** 600
+            squares += values[i * step] * values[i * step]
     if squares > 0:
         factor = 1 / sqrt(squares)
-        for i in range(count):
-            values[i * step] *= factor
+        if step == 1:
+            for i in range(count):
+                values[i] *= factor
+        else:
+            for i in range(count):
+                values[i * step] *= factor
 
 
 cdef Py_ssize_t load_entries(Rows rows, Py_ssize_t row, Py_ssize_t* columns, double* values) noexcept nogil:

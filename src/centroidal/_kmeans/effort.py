@@ -12,7 +12,7 @@ from .._kernels.rows import Rows
 MOST_SWAPS = 40
 ENOUGH_SWAPS = 24  # any budget beyond these goes into a larger sample
 LARGEST_SAMPLE = 2**19
-SAMPLE_BYTES = 48 * 2**20  # plus a quarter of the input's size
+SAMPLE_BYTES = 64 * 2**20
 
 
 class Effort(NamedTuple):
@@ -33,7 +33,7 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
 
     size = max(2048, 150 * k)
     size = max(size, min(int(budget / (ENOUGH_SWAPS * per_row)), 8 * size))
-    largest = max(16 * k, min(LARGEST_SAMPLE, int((SAMPLE_BYTES + rows.nbytes / 4) / (8 * entries))))
+    largest = max(16 * k, min(LARGEST_SAMPLE, int(SAMPLE_BYTES / (8 * entries))))
     size = n if n <= min(1.5 * size, LARGEST_SAMPLE) else min(size, largest, n)
     # With few centres one misplaced matters more, so the floor is higher.
     swaps = min(MOST_SWAPS, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))

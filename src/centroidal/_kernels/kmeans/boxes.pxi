@@ -77,8 +77,10 @@ cdef class BoxedPoints(Points):
     def __init__(self, Rows rows, Team team, bint keep, Py_ssize_t sorted_rows, int crowded):
         self.describe(rows, team, BOX_BLOCK if rows.d <= NARROW else NODE, False)
         self.box_values = 2 * BOXES * rows.d if rows.d <= NARROW else 0
-        self.spare += 12 * self.n  # boxes need no bounds, which frees part of each row's allowance
-        if not keep or not self.afford(self.n * (8.6 * self.d + 4 + 8 * (rows.weights != NULL))):
+        # Boxes need no bounds, which frees part of each row's allowance. The input's own size is left out:
+        # order steers the sampling, and a memory map must give the result of the same rows in memory.
+        self.spare += (16 if rows.weights == NULL else 8) * self.n - rows.nbytes
+        if not keep or not self.afford(self.n * (8.5 * self.d + 4 + 8 * (rows.weights != NULL))):
             return
         self.source, self.segment = rows, BOX_BLOCK
         self.stride = round_up(self.n, TILE) + 8  # the extra line keeps columns out of each other's cache sets

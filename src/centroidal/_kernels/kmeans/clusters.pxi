@@ -113,22 +113,22 @@ cdef class Clusters:
         cdef double* mean = self.spare + worker * (self.width + 8)
         cdef double divisor = tally.weight
         cdef Py_ssize_t i
-        if tally.events == 0 or divisor <= 0:
+        if tally.events == 0 or self.is_parked(j):
             return
-        if self.spherical:
+        if self.spherical and divisor > 0:
             divisor = sqrt(squared_length(sums, self.width))
-            if divisor == 0:
-                return
+        if divisor <= 0:
+            sums, divisor = center, 1
         for i in range(self.d):
             mean[i] = sums[i] / divisor
-        if self.single:
-            for i in range(self.d):
-                mean[i] = <float>mean[i]
         if tally.cost == 0:
             # The rows all equal the centre. Their computed mean may not, and reseeding would chase the gap.
             for i in range(self.d):
-                if fabs(mean[i] - center[i]) <= 1e-6 * fabs(center[i]):
+                if fabs(mean[i] - center[i]) <= 1e-9 * fabs(center[i]):
                     mean[i] = center[i]
+        if self.single:
+            for i in range(self.d):
+                mean[i] = <float>min(max(mean[i], -FLT_MAX), FLT_MAX)
         self.place(j, mean)
         tally.events = 0
 
