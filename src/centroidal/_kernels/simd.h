@@ -124,11 +124,21 @@ PRIMITIVE vi dot_pairs(vi sum, vi a, vi b) {
 // The low 16 bits of each lane.
 PRIMITIVE void store_shorts(void *to, vi v) { store(to, __builtin_convertvector(v, half_vs)); }
 
+#if defined(__AVX512F__)
+// Left to fuse a comparison with the widening of its mask, GCC 12 may spill 16 bits and reload 32.
+template <class M> PRIMITIVE unsigned mask_bits(M mask) {
+#ifndef __clang__
+    __asm__("" : "+k"(mask));
+#endif
+    return mask;
+}
+#endif
+
 // Bit i is set where a[i] <= b[i]; never where either is NaN.
 template <class V> PRIMITIVE unsigned at_most(V a, V b) {
 #if defined(__AVX512F__)
-    if constexpr (sizeof a[0] == 4) return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
-    else return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ);
+    if constexpr (sizeof a[0] == 4) return mask_bits(_mm512_cmp_ps_mask(a, b, _CMP_LE_OQ));
+    else return mask_bits(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ));
 #elif defined(X86)
     if constexpr (sizeof a[0] == 4) return X86(movemask_ps)((vf)(a <= b));
     else return X86(movemask_pd)((vd)(a <= b));
@@ -141,7 +151,7 @@ template <class V> PRIMITIVE unsigned at_most(V a, V b) {
 
 PRIMITIVE unsigned differ(vi a, vi b) {
 #if defined(__AVX512F__)
-    return _mm512_cmpneq_epi32_mask((native)a, (native)b);
+    return mask_bits(_mm512_cmpneq_epi32_mask((native)a, (native)b));
 #else
     return at_most(to_float(a != b), splat<vf>(-1.0f));
 #endif
