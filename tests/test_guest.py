@@ -67,6 +67,7 @@ WHOLE_CALLS = {
         scale=True,
     ),
     "many rows, seeded whole": lambda: partial(cd.kmeans, noise(20_000_000, 6), 9, refine=False, max_iter=2),
+    "very many rows": lambda: partial(cd.kmeans, endless(100_000_000, 2), 2, max_iter=1),
     "one column": lambda: partial(cd.kmeans, noise(2_000_000, 1, "f8"), 8),
     "large centres": lambda: partial(
         cd.kmeans, (X := noise(12_000, 4000)), 10_000, init=X[:10_000], max_iter=1
@@ -112,14 +113,16 @@ needs_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs
 @pytest.mark.parametrize("patience", [0.4, pytest.param(4, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_lands_within_a_fifth_of_a_second(name, patience):
-    assert longest_deafness(LONG_CALLS[name](), patience) < 0.2
+    seconds = longest_deafness(LONG_CALLS[name](), patience)
+    assert seconds < 0.2
 
 
 @needs_timer
 @pytest.mark.slow
 @pytest.mark.parametrize("name", WHOLE_CALLS)
 def test_no_phase_of_a_large_call_is_deaf(name):
-    assert longest_deafness(WHOLE_CALLS[name](), 20) < 0.2
+    seconds = longest_deafness(WHOLE_CALLS[name](), 20)
+    assert seconds < 0.2
 
 
 @pytest.mark.parametrize("name", ["seeding", "restarts", "assign", "update", "transform", "pca, tall"])

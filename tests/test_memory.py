@@ -92,7 +92,7 @@ def test_working_memory_is_bounded(container, n, d, tmp_path):
 
 def test_a_result_too_large_for_any_machine():
     rows = np.broadcast_to(np.arange(20.0), (2**50, 20))
-    for call in (lambda: cd.kmeans(rows, 2), lambda: cd.assign(rows, rows[:2])):
+    for call in (lambda: cd.kmeans(rows, 2, refine=False), lambda: cd.assign(rows, rows[:2])):
         with pytest.raises(MemoryError):
             call()
 
