@@ -86,6 +86,11 @@ def test_whitening_can_be_switched_after_the_fit():
     )
 
 
+def test_variances_beyond_float32_stay_finite():
+    model = cd.PCA(2).fit((X * 1e25).astype(np.float32))
+    assert_allclose(model.explained_variance_, cd.pca(X, 2).explained_variance * 1e50, rtol=1e-4)
+
+
 def test_float32_attributes_do_not_cost_accuracy_far_from_the_origin():
     data = (X + 1e6).astype(np.float32)
     model = cd.PCA(2).fit(data)

@@ -35,7 +35,7 @@ class PCA(Transformer):
     Attributes
     ----------
     components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_ : arrays
-        float32 for float32 input. Assign or edit them, and every method follows.
+        float32 for float32 input, unless that would overflow. Assign or edit them, and every method follows.
     scale_ : array of shape (d,) or None
         The columns' standard deviations, with ``scale=True``.
     noise_variance_ : float
@@ -118,6 +118,7 @@ class PCA(Transformer):
         elif self.n_components == 0:
             model = leading(model, 0)
         self._result = model
+        single = single and model.total_variance < 1e38
         for name in ARRAYS:
             array = getattr(model, name)
             setattr(self, name + "_", array.astype(np.float32) if single else array)
