@@ -85,18 +85,20 @@ cdef inline void search_tile(
     cdef Py_ssize_t j
     cdef vd squares, label
     cdef const double* center
+    cdef const double* lanes
     cdef int i, part, v, row
     for part in range(TILE // (UNROLL * DLANES)):
+        lanes = columns + part * UNROLL * DLANES
         for v in range(UNROLL):
             nearest[v] = second[v] = splat_d(INFINITY)
             which[v] = rival[v] = splat_d(0)
         for i in range(count):
             center, label = centers.values + candidates[i] * padded_width(d), splat_d(candidates[i])
             for v in range(UNROLL):
-                sums[v] = squares_to(columns + (part * UNROLL + v) * DLANES, stride, center, 1)
+                sums[v] = squares_to(lanes + v * DLANES, stride, center, 1)
             for j in range(1, d):
                 for v in range(UNROLL):
-                    sums[v] = sums[v] + squares_to(columns + j * stride + (part * UNROLL + v) * DLANES, stride, center + j, 1)
+                    sums[v] = sums[v] + squares_to(lanes + j * stride + v * DLANES, stride, center + j, 1)
             for v in range(UNROLL):
                 squares = sums[v]
                 if two:

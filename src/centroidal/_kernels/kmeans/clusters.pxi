@@ -52,7 +52,7 @@ cdef class Clusters:
         return 0
 
     cdef Py_ssize_t assign(self) noexcept nogil:
-        """Give every row to its nearest centre and bring the totals up to date. Returns how many moved."""
+        """Give every row to its nearest centre and bring the totals up to date. Returns 0 if none moved."""
         return 0
 
     cdef bint repair(self) noexcept nogil:

@@ -165,7 +165,7 @@ cdef class DensePoints(ScreenedPoints):
             store_f(out + j, value)
             squares, largest = fma_f(value, value, squares), max_f(largest, abs_f(value))
         staging.squares[i], staging.largest[i] = squares, largest
-        if at_most_f(squares, splat_f(0.99) * limit * limit) == (1u << LANES) - 1:
+        if at_most_f(squares, splat_f(0.99) * limit * limit) == ALL_LANES:
             return True
         squares = splat_f(0)
         for v in range(self.width // LANES):
@@ -241,7 +241,9 @@ cdef class DensePoints(ScreenedPoints):
                 staging.upcoming = self.rows.values.data + (cursor.first + start + LANES) * self.rows.row_stride
             self.quantize(&staging, count, rows.words, rows.measures)
 
-    cdef inline void stage_in_place(self, Staging* staging, Cursor* cursor, int start, int count, bint single) noexcept nogil:
+    cdef inline void stage_in_place(
+        self, Staging* staging, Cursor* cursor, int start, int count, bint single
+    ) noexcept nogil:
         """Rows that lie ready as floats skip the loader, unless a value needs a closer look."""
         cdef const char* data = self.rows.values.data + cursor.first * self.rows.row_stride
         cdef int i

@@ -135,13 +135,12 @@ cdef class Centers:
                 break
         self.support_size[j] = found
 
-    cdef int fill(self, Rows source, Py_ssize_t first=0) except -1:
-        """Take the first centres from the rows of an array."""
-        cdef Py_ssize_t j, count = min(self.k, source.n - first)
-        load_rows(source, first, count, self.values, self.width, 1)
-        if not all_usable(self.values, count * self.width):
-            raise ValueError(f"the centres must be finite and at most {LARGEST_VALUE:g} in size")
-        for j in range(count):
+    cdef int fill(self, Rows source) except -1:
+        cdef Py_ssize_t j
+        load_rows(source, 0, self.k, self.values, self.width, 1)
+        if not all_usable(self.values, self.k * self.width):
+            raise ValueError(f"the centres (or init) must be finite and at most {LARGEST_VALUE:g} in size")
+        for j in range(self.k):
             self.changed(j)
         return 0
 

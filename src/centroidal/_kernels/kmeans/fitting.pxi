@@ -142,7 +142,7 @@ def fit(
     Points points, Points sample, Py_ssize_t k, Rows given, Start start, Py_ssize_t restarts, int swaps,
     Py_ssize_t max_iter, double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
 ):
-    """Returns the centres, labels, sizes, cost by cluster, cost, history, convergence, cost by restart and empty count."""
+    """Returns the best restart, as the tuple that the stub calls Fitted."""
     cdef Plan plan = Plan(start, swaps, Stopping(max_iter, tol, 0, INFINITY), policy, single, spherical, ordered, seed)
     cdef Team team = points.team
     cdef Runner runner, best = None

@@ -74,7 +74,8 @@ cdef class Mover:
             walk(cursor, first, self.listed + first, self.counts[block])
             for i in range(cursor.count):
                 row, point = first + cursor.listed[i], self.points.point(cursor, i)
-                own, other, weight = self.partition.labels[row], self.ranking.rival[row], weight_of(self.points.rows, row)
+                own, other = self.partition.labels[row], self.ranking.rival[row]
+                weight = weight_of(self.points.rows, row)
                 if self.mass[own] <= 1.001 * weight or self.mass[other] <= 0 or own == other:
                     continue
                 saved = self.distance_to_mean(point, own) * self.mass[own] * (self.mass[other] + weight)
@@ -101,7 +102,7 @@ cdef class Mover:
         self.reweigh(j)
 
     cdef void polish(self, int rounds, double least_gain) noexcept nogil:
-        """Alternate moves and Lloyd steps while a round lowers the cost by `least_gain` of it. Ends on an assignment."""
+        """Alternate moves and Lloyd steps while a round lowers the cost by `least_gain` of it."""
         cdef double before
         cdef int _round, _sweep
         for _round in range(rounds):

@@ -16,7 +16,7 @@ cdef class Labeller:
     cdef double* near  # or NULL; each row's weighted squared distance
 
     def __init__(self, Points points, Centers centers, bint measure):
-        cdef int threads = <int>min(points.team.threads, max(points.blocks, centers.k * points.d >> 14))
+        cdef int threads = points.useful_threads(centers.k, points.team.threads)
         self.points, self.centers, self.arena = points, centers, Arena()
         self.finder = points.finder(centers, threads, False)
         if measure:

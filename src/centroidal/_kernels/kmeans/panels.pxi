@@ -146,9 +146,13 @@ cdef class Panels:
 
     cdef void pack(self, Py_ssize_t panel, int worker) noexcept nogil:
         cdef int count = <int>min(LANES, self.centers.k - panel * LANES)
-        self.points.pack_panel(self.centers, self.members + panel * LANES, count, self.packed, panel, &self.packers[worker])
+        self.points.pack_panel(
+            self.centers, self.members + panel * LANES, count, self.packed, panel, &self.packers[worker]
+        )
 
-    cdef inline void score(self, const Packed* rows, const int* listed, int count, int group, float* scores) noexcept nogil:
+    cdef inline void score(
+        self, const Packed* rows, const int* listed, int count, int group, float* scores
+    ) noexcept nogil:
         self.points.score(
             rows, listed, count, &self.packed, group * (self.group_size // LANES), self.panels_in(group), scores
         )

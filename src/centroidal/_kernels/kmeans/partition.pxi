@@ -33,14 +33,15 @@ cdef class Partition(Clusters):
     cdef double* stripe_sums
     cdef Tally* stripe_tallies
     cdef Py_ssize_t sums_step, tallies_step
-    cdef Moves* moves  # for each block
+    cdef bint[MOST_STRIPES] stirred  # whether any row of the stripe moved
+    cdef Moves* moves  # for each block, or with stripes for each worker
     cdef char* stale  # clusters being summed afresh
     cdef bint recounting
     cdef int ranges
 
     def __init__(self, Points points, Py_ssize_t k, int threads, bint searching=True):
         cdef Py_ssize_t block, room = points.rows_in(0) + LANES
-        self.allocate(points.team, k, points.d, points.sparse, <int>min(threads, max(points.blocks, k * points.d >> 14)))
+        self.allocate(points.team, k, points.d, points.sparse, points.useful_threads(k, threads))
         self.points, self.total_weight = points, points.rows.total_weight
         if searching:
             self.finder = points.finder(self.centers, self.threads, True)
@@ -50,14 +51,14 @@ cdef class Partition(Clusters):
         self.stale = <char*>self.arena.zeros(k, 1)
 
         cdef Py_ssize_t stripes = min(MOST_STRIPES, points.blocks)
-        cdef double entries = index_at(&points.rows.starts, points.n) if points.sparse else <double>points.n * self.width
+        cdef double entries = index_at(&points.rows.starts, points.n) if points.sparse else points.n * self.width
         if stripes > 1 and <double>stripes * k * (self.width + 5) < min(entries / 12, 4e6):
             self.stripes, self.sums_step, self.tallies_step = stripes, round_up(k * self.width, 8), round_up(k, 8)
             self.stripe_sums = <double*>self.arena.zeros(stripes, self.sums_step * sizeof(double))
             self.stripe_tallies = <Tally*>self.arena.zeros(stripes, self.tallies_step * sizeof(Tally))
         cdef Py_ssize_t lists = self.threads if self.stripes else points.blocks
         cdef int* space = <int*>self.arena.empty(lists, 2 * room * sizeof(int))
-        self.moves = <Moves*>self.arena.zeros(max(lists, points.blocks), sizeof(Moves))
+        self.moves = <Moves*>self.arena.zeros(lists, sizeof(Moves))
         for block in range(lists):
             self.moves[block] = Moves(space + 2 * block * room, space + (2 * block + 1) * room, 0)
 
@@ -88,9 +89,8 @@ cdef class Partition(Clusters):
         cdef bint needed = False
         for j in range(self.k):
             tally = &self.tallies[j]
-            self.stale[j] = (
-                churn_limit < 0 or tally.churn > churn_limit * tally.cost or tally.outflow > OUTFLOW_LIMIT * tally.weight
-            )
+            self.stale[j] = churn_limit < 0 or tally.churn > churn_limit * tally.cost
+            self.stale[j] |= tally.outflow > OUTFLOW_LIMIT * tally.weight
             if self.stale[j]:
                 needed = True
                 memset(tally, 0, sizeof(Tally))
@@ -109,7 +109,7 @@ cdef class Partition(Clusters):
         if self.team.stopped():
             return 0
         for block in range(self.stripes or self.points.blocks):
-            moved += self.moves[block].count
+            moved += self.stirred[block] if self.stripes else self.moves[block].count
         if self.stripes:
             self.merge_stripes()
         elif moved:
@@ -134,7 +134,7 @@ cdef class Partition(Clusters):
                 self.stripe_tallies + stripe * self.tallies_step, 0, <int>self.k, worker,
             )
             moved |= moves.count != 0
-        self.moves[stripe].count = moved
+        self.stirred[stripe] = moved
 
     cdef void list_moves(self, Py_ssize_t block, Moves* moves, int worker) noexcept nogil:
         cdef int* labels = self.labels + block * self.points.block
@@ -183,7 +183,9 @@ cdef class Partition(Clusters):
             if low <= moves.previous[i] < high:
                 self.transfer(point, moves.previous[i], -weight, sums, tallies)
 
-    cdef inline void transfer(self, const Point* point, int j, double weight, double* sums, Tally* tallies) noexcept nogil:
+    cdef inline void transfer(
+        self, const Point* point, int j, double weight, double* sums, Tally* tallies
+    ) noexcept nogil:
         """Add a row to a cluster, or take it out if the weight is negative."""
         cdef Tally* tally = &tallies[j]
         cdef double cost = weight * self.centers.distance(point, j)
@@ -201,7 +203,7 @@ cdef class Partition(Clusters):
         cdef Tally* whole
         cdef double* sums
         for stripe in range(self.stripes):
-            for j in range(self.k if self.moves[stripe].count else 0):
+            for j in range(self.k if self.stirred[stripe] else 0):
                 part, whole = self.stripe_tallies + stripe * self.tallies_step + j, self.tallies + j
                 if part.events == 0:
                     continue
@@ -223,20 +225,13 @@ cdef class Partition(Clusters):
 
     cdef void reseed(self, int count) noexcept nogil:
         cdef Offer* offers = <Offer*>malloc(count * sizeof(Offer))
-        cdef int i
+        cdef Py_ssize_t i, column
         if offers == NULL:
             self.team.fail(NO_MEMORY)
             return
         for i in range(find_offers(self, offers, count)):
-            self.place_on_row(self.empties[i], offers[i].row)
+            self.points.copy_row(offers[i].row, self.spare)
+            for column in range(self.d if self.single else 0):
+                self.spare[column] = <float>self.spare[column]
+            self.place(self.empties[i], self.spare)
         free(offers)
-
-    cdef void place_on_row(self, Py_ssize_t j, Py_ssize_t row) noexcept nogil:
-        self.points.copy_row(row, self.spare)
-        self.place_rounded(j, self.spare)
-
-    cdef void place_rounded(self, Py_ssize_t j, double* target) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.d if self.single else 0):
-            target[i] = <float>target[i]
-        self.place(j, target)

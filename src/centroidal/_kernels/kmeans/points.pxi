@@ -1,6 +1,7 @@
 # The rows of one job, cut into blocks, and the interface to the ways of finding nearest centres.
 
 cdef enum:
+    ALL_LANES = (1 << LANES) - 1
     LONGEST_BLOCK = 2048
     TRIALS = 16  # candidate centres that seeding scores in one pass
 
@@ -80,6 +81,10 @@ cdef class Points:
     cdef int prepare_all(self) except -1:
         """Fill any cache that passes would fill as they go, so that finders can run side by side."""
         return 0
+
+    cdef int useful_threads(self, Py_ssize_t k, int threads) noexcept:
+        """Work is shared out by blocks of rows, and by centres if those are large."""
+        return <int>min(threads, max(self.blocks, k * self.d >> 14))
 
     cdef inline int rows_in(self, Py_ssize_t block) noexcept nogil:
         return <int>min(self.block, self.n - block * self.block)

@@ -43,10 +43,10 @@ cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
             return BoxedPoints(rows, team, True, max(1 << 17, 1024 * k) if k >= 5 and rows.n > 256 else 0, 96)
         return BoxedPoints(rows, team, worth_sorting(rows, k), max(1 << 14, 128 * k), 512)
     # Long blocks fill the tiles; short ones share out a small job.
-    cdef Py_ssize_t block = min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64), round_up((1 << 19) // rows.d + 1, 64))
+    cdef Py_ssize_t block = min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64))
     if is_thin(rows):
-        return SparsePoints(rows, team, max(block, min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64))), repeated)
-    return DensePoints(rows, team, block, repeated)
+        return SparsePoints(rows, team, block, repeated)
+    return DensePoints(rows, team, min(block, round_up((1 << 19) // rows.d + 1, 64)), repeated)
 
 
 def prepare(Rows rows, Py_ssize_t k, threads):

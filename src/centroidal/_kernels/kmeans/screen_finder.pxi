@@ -7,7 +7,6 @@
 
 cdef enum:
     LONGEST_SCREEN_BLOCK = 512
-    ALL_LANES = (1 << LANES) - 1
 
 
 cdef struct Workspace:
@@ -198,7 +197,7 @@ cdef class ScreenFinder(Finder):
 
     cdef void scan_own_groups(self, Workspace* work, int active) noexcept nogil:
         """Score each active row against its own group first, which tightens its reach."""
-        cdef int group, v, row, listed
+        cdef int group, v, listed
         cdef vi own
         for v in range(work.vectors):
             store_i(work.outsider + v * LANES, splat_i(NO_KEY))
@@ -206,14 +205,15 @@ cdef class ScreenFinder(Finder):
             self.panels.scan(&work.rows, work.active, active, 0, work.best, work.runner, work.scores)
             return
         for v in range(work.vectors):
-            own = choose(work.lanes_active[v], look_up(self.panels.group_of, self.centers.k, work.found + v * LANES), splat_i(-1))
+            own = look_up(self.panels.group_of, self.centers.k, work.found + v * LANES)
+            own = choose(work.lanes_active[v], own, splat_i(-1))
             store_i(work.own_group + v * LANES, own)
             store_i(work.best_group + v * LANES, own)
         for group in range(self.panels.groups):
             listed = 0
             for v in range(work.vectors):
-                row = v * LANES
-                listed += list_bits(work.listed + listed, ALL_LANES ^ differ(load_i(work.own_group + row), splat_i(group)), row)
+                own = load_i(work.own_group + v * LANES)
+                listed += list_bits(work.listed + listed, ALL_LANES ^ differ(own, splat_i(group)), v * LANES)
             if listed:
                 self.panels.scan(&work.rows, work.listed, listed, group, work.best, work.runner, work.scores)
         for v in range(work.vectors):

@@ -68,11 +68,12 @@ cdef int add_terms(Packed* packed, Arena arena, Py_ssize_t count) except -1:
 cdef void set_terms(Packed packed, Py_ssize_t count, float rounding, float ratio) noexcept nogil:
     cdef Py_ssize_t v
     cdef vf length2, error, slack
+    cdef vi infinite = bits_of(splat_f(INFINITY))
     for v in range((count + LANES - 1) // LANES):
         length2, error = load_f(packed.measures.length2 + v * LANES), load_f(packed.measures.error + v * LANES)
         slack = fma_f(abs_f(error), splat_f(ratio), fma_f(length2, splat_f(rounding), splat_f(UNDERFLOW)))
         store_f(packed.base + v * LANES, length2 - slack)
-        store_i(packed.slack + v * LANES, where_less_i(bits_of(error), splat_i(0), bits_of(splat_f(INFINITY)), bits_of(slack)))
+        store_i(packed.slack + v * LANES, where_less_i(bits_of(error), splat_i(0), infinite, bits_of(slack)))
 
 
 cdef double unit_for(const double* lengths2, int count) noexcept nogil:

@@ -202,7 +202,7 @@ cdef class Seeder:
             for tile in range((size + 31) // 32):
                 bits = self.closer[(first // 32 + tile) * TRIALS + self.chosen[c]]
                 for part in range(32 // LANES if bits else 0):
-                    count += list_bits(listed + count, bits >> part * LANES & (1u << LANES) - 1, 32 * tile + part * LANES)
+                    count += list_bits(listed + count, bits >> part * LANES & ALL_LANES, 32 * tile + part * LANES)
                     changed[tile] = True
             walk(cursor, first, listed, count)
             for i in range(count):

@@ -64,7 +64,8 @@ cdef class SparsePoints(ScreenedPoints):
         return 2 * (index_at(&self.rows.starts, min(block * self.block, self.n)) + block * LOOK_AHEAD)
 
     cdef inline Entry* entries_of(self, const Packed* rows, int row) noexcept nogil:
-        return <Entry*>rows.words + index_at(&self.rows.starts, rows.first + row) - index_at(&self.rows.starts, rows.first)
+        cdef const Strip* starts = &self.rows.starts
+        return <Entry*>rows.words + (index_at(starts, rows.first + row) - index_at(starts, rows.first))
 
     cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
         cdef const Point* point

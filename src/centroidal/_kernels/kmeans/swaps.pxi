@@ -7,6 +7,7 @@ cdef double CLOSE = 0.05  # results that differ by less are about as good as eac
 
 cdef int PATIENCE = 400  # over k: failures in a row that end the search. Many centres average their luck out.
 
+
 @cython.final
 cdef class Search:
     cdef Partition partition

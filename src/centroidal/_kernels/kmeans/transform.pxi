@@ -100,7 +100,8 @@ cdef class DistanceTable:
         for strip in range((self.centers.k + STRIP - 1) // STRIP):
             low, high = load_d(self.length2 + strip * STRIP), load_d(self.length2 + strip * STRIP + DLANES)
             for i in range(point.count):
-                lanes, value = self.strips + (strip * self.points.d + point.columns[i]) * STRIP, splat_d(point.values[i])
+                lanes = self.strips + (strip * self.points.d + point.columns[i]) * STRIP
+                value = splat_d(point.values[i])
                 low = fma_d(value, fma_d(splat_d(-2), load_d(lanes), value), low)
                 high = fma_d(value, fma_d(splat_d(-2), load_d(lanes + DLANES), value), high)
             store_d(squares, low)
