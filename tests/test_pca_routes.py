@@ -221,3 +221,18 @@ def test_krylov_on_the_covariance_matrix(kind, monkeypatch):
 def test_krylov_gives_way_when_over_budget(monkeypatch):
     monkeypatch.setattr(krylov.Operator, "budget", lambda *_: 1.0)
     assert_agrees(cd.pca(hard("flat", SQUARE), 5), hard("flat", SQUARE))
+
+
+@pytest.mark.parametrize(("level", "passes"), [(1.0, [True]), (0.01, [False])])
+def test_float32_products_are_skipped_when_bound_to_fail(level, passes, monkeypatch):
+    X = (noise(12_000, 5) @ noise(5, 300) + level * noise(300, 12_000).T).astype("f4")
+    asked, scatter = [], LocalSource.scatter
+    monkeypatch.setattr(
+        LocalSource, "scatter", lambda self, single: asked.append(single) or scatter(self, single)
+    )
+    expected = np.linalg.eigvalsh(np.cov(X.T, dtype=float))[::-1][:10]
+    np.testing.assert_allclose(cd.pca(X, 10).explained_variance, expected, 1e-4)
+    assert asked == passes
+    X[6000, 3] = np.nan
+    with pytest.raises(ValueError, match="column 3, row 6000"):
+        cd.pca(X, 10)

@@ -74,6 +74,7 @@ def complete_basis(vectors: Array, known: int, threads: int) -> None:
         if known:
             spare -= multiply(multiply(vectors[:known], spare.T, threads).T, vectors[:known], threads)
         spare /= np.sqrt(np.einsum("ij,ij->i", spare, spare))[:, None]
+        orthonormalize(spare, threads)  # which leaves only small corrections for the whole set
     orthonormalize(vectors, threads)
 
 

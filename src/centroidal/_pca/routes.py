@@ -9,6 +9,7 @@ from .._scaling import Array, Moments
 from .centring import Centring
 from .direct import Spectrum, factor_spectrum, rotated_spectrum, scatter_spectrum
 from .eigen import eigen_cost
+from .forecast import worth_trying_single
 from .iteration import iterate
 from .krylov import LEAST_SIZE
 from .request import Goal, Request, goal_for
@@ -43,18 +44,11 @@ def _by_factor(source: Source, request: Request) -> tuple[Spectrum, Moments, Goa
     return spectrum, factor.moments, goal
 
 
-def _worth_trying_single(source: Source, request: Request) -> bool:
-    """The tail of a spectrum often defeats float32 products, and then the eigenproblem is solved twice."""
-    if not source.single or request.fraction is not None or 2 * request.most < source.d:
-        return source.single
-    return source.n * source.d**2 / 4 > 4 * eigen_cost(source.d, request.most)
-
-
 def _tall(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
     if request.solver == "svd":
         return _by_factor(source, request)
     threads = request.threads
-    for single in [True, False] if _worth_trying_single(source, request) else [False]:
+    for single in [True, False] if worth_trying_single(source, request) else [False]:
         scatter = source.scatter(single)
         moments, goal = scatter.moments, goal_for(scatter.moments, request, source.single)
         matrix, sizes, gain = _scaled(scatter, request)
