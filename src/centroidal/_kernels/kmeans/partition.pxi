@@ -33,7 +33,7 @@ cdef class Partition(Clusters):
     cdef double* stripe_sums
     cdef Tally* stripe_tallies
     cdef Py_ssize_t sums_step, tallies_step
-    cdef bint[MOST_STRIPES] stirred  # whether any row of the stripe moved
+    cdef char[MOST_STRIPES] stirred  # whether any row of the stripe moved
     cdef Moves* moves  # for each block, or with stripes for each worker
     cdef char* stale  # clusters being summed afresh
     cdef bint recounting
@@ -109,7 +109,7 @@ cdef class Partition(Clusters):
         if self.team.stopped():
             return 0
         for block in range(self.stripes or self.points.blocks):
-            moved += self.stirred[block] if self.stripes else self.moves[block].count
+            moved += <int>self.stirred[block] if self.stripes else self.moves[block].count
         if self.stripes:
             self.merge_stripes()
         elif moved:
