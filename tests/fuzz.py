@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import fuzz_inputs as draw
+import dask.array
 import numpy as np
 import pytest
 import reference
@@ -177,6 +178,36 @@ def projecting(rng):
         assert_allclose(model.transform(data), centred @ model.components.T, 0, atol, False, "transform")
 
 
+def moderate_table(rng):
+    """Without the magnitudes at which a call may refuse."""
+    X = draw.table(rng)[:500, :40]
+    return X if X.dtype.itemsize < 8 else np.where(abs(X) > 1e-100, X, 0)
+
+
+def streaming(rng):
+    X = moderate_table(rng)
+    data, w, k = draw.held(rng, X), draw.weights(rng, len(X)), draw.cluster_count(rng, *X.shape)
+    model = cd.MiniBatchKMeans(k, batch_size=between(rng, 8, 500), max_iter=3, random_state=0)
+    model.fit(data, sample_weight=w)
+    assert_array_equal(model.labels_, reference.assign(X, model.cluster_centers_), "labels")
+    expected = reference.inertia(X, model.cluster_centers_, w)
+    assert_allclose(model.inertia_, expected, 1e-9, UNDERFLOW, False, "inertia")
+
+
+def chunked(rng):
+    X = moderate_table(rng)
+    data = dask.array.from_array(X, (-(-len(X) // between(rng, 1, 3)), pick(rng, -1, 20)))
+    with dask.config.set(scheduler="synchronous"):
+        if rng.random() < 0.5:
+            assert_agrees(cd.pca(data, between(rng, 1, min(X.shape))), X)
+            return
+        k, w = draw.cluster_count(rng, *X.shape), draw.weights(rng, len(X))
+        init = pick(rng, "k-means++", draw.centers_for(rng, X, k))
+        fit = cd.kmeans(data, k, init=init, max_iter=3, sample_weight=w, random_state=0)
+        fit.labels = fit.labels.compute()
+    assert_labelled(fit, X, w)
+
+
 def any_call(rng, n, d):
     sound = rng.normal(size=(n, d))
     return pick(
@@ -254,7 +285,7 @@ def damaged_file(rng):
 
 CASES = [
     *[clustering] * 12, *[stepping] * 4, *[assigning] * 5, *[updating] * 2, sweeping, *[projecting] * 7,
-    *[spoilt_value] * 2, spoilt_indices, spoilt_option, *[damaged_file] * 2,
+    spoilt_value, streaming, spoilt_indices, spoilt_option, damaged_file, chunked,
 ]  # fmt: skip
 
 
