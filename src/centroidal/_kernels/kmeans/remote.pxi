@@ -8,6 +8,11 @@ cdef Partition chunk_partition(Rows rows, centers, labels, threads):
     cdef Team team = Team(threads)
     cdef Points points = points_for(rows, team, k, False) if labels is None else plain_points(rows, team)
     cdef Partition partition = Partition(points, k, threads, False)
+    if partition.threads == 1 and not partition.stripes:
+        # One stripe adds rows while they are in cache, and in the same order as a replay would.
+        partition.stripes = 1
+        partition.stripe_sums = <double*>partition.arena.zeros(k, partition.width * sizeof(double))
+        partition.stripe_tallies = <Tally*>partition.arena.zeros(k, sizeof(Tally))
     if labels is None:
         partition.finder = points.finder(partition.centers, partition.threads, False)
         partition.restart()
