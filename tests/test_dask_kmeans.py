@@ -120,11 +120,14 @@ def test_a_small_distant_cluster_is_found_from_a_bounded_sample(seed, monkeypatc
     assert drawn[-1].total_weight == pytest.approx(len(X), rel=0.02)
 
 
-def test_a_default_fit_takes_few_passes():
+def test_fits_take_few_passes():
     X, passes = CHUNKINGS["many"](blobs(100_000, spread=10)), []
     with Callback(start=passes.append):
         fit = cd.kmeans(X, 5, random_state=0)
-    assert len(passes) == 4 + fit.n_iter <= 6
+        assert len(passes) == 4 + fit.n_iter <= 6
+        passes.clear()
+        assert cd.kmeans(X, 5, init=fit.centers + 0.1).n_iter == 1
+        assert len(passes) == 2
 
 
 @pytest.mark.parametrize("scale", [False, True])

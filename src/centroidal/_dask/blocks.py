@@ -21,7 +21,8 @@ from dask.task_spec import DataNode, Task, TaskRef
 from .._input.data import check_shape
 from .._kernels.errors import UnusableValue
 
-FAN_IN = 16  # summaries merged by one task, or at the top of the tree by the client
+FAN_IN = 16  # summaries merged at once
+FEW_VALUES = 2**14  # the client makes the last merge of summaries this small, which saves a round trip
 # Smaller arguments go with every task, which saves a round trip. Larger ones are sent once to each worker.
 SMALL_BYTES = 2**16
 
@@ -117,10 +118,12 @@ class Blocks:
         function: Callable[..., Any],
         merge: Callable[[Any, Any], Any] = operator.add,
         beside: Sequence["Blocks"] = (),
+        values: int = 0,
     ) -> Any:
         """One pass: ``function(place, block, *blocks beside it)`` for each block that may have rows.
 
-        The tree that merges the results is fixed, so the bits do not depend on the scheduler.
+        The tree that merges the results is fixed, so the bits do not depend on the scheduler. `values`
+        is about how many numbers a result holds.
         """
         name = task_name(title)
         (call, tasks), level = share(function), []
@@ -129,7 +132,7 @@ class Blocks:
                 inputs = (TaskRef(blocks.parts[place.index].key) for blocks in (self, *beside))
                 level.append(Task((name, place.index), _summarize, call, place, *inputs))
         tasks += level
-        while len(level) > FAN_IN:
+        while len(level) > (FAN_IN if values <= FEW_VALUES else 1):
             merging, parts = task_name("merge"), [task.ref() for task in level]
             level = [
                 Task((merging, i), _merge, merge, *parts[i : i + FAN_IN])

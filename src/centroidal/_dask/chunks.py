@@ -116,11 +116,14 @@ class Chunks:
         *arguments: Any,
         merge: Callable[[Any, Any], Any] = operator.add,
         labels: Blocks | None = None,
+        values: int = 0,
     ) -> Any:
         """One pass, which merges ``function(chunk, *arguments)`` over the chunks that have rows."""
         visit = _Visit(function, arguments, self.d, self.names, self.weights is not None, self.threads)
         beside = [blocks for blocks in (self.weights, labels) if blocks is not None]
-        return self.blocks.reduce(function.__name__.strip("_").replace("_", "-"), visit, merge, beside)
+        return self.blocks.reduce(
+            function.__name__.strip("_").replace("_", "-"), visit, merge, beside, values
+        )
 
 
 def open_chunks(

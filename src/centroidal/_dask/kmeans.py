@@ -69,7 +69,9 @@ class _Passes:
     labels: Blocks | None = None
 
     def totals(self, centers: Array) -> Any:
-        return self.chunks.reduce(_totals, self.space, centers, merge=add_parts, labels=self.labels)
+        return self.chunks.reduce(
+            _totals, self.space, centers, merge=add_parts, labels=self.labels, values=centers.size
+        )
 
     def offers(self, assigned: Array, centers: Array, wanted: int, random: int) -> Array:
         arguments = self.space, assigned, centers, wanted, self.policy, random
@@ -119,7 +121,7 @@ class ChunkedJob(Job):
         return effort_for(self.stand_in.rows, k, warm, self.rows.n)
 
     def sample(self, k: int, size: int) -> Any:
-        return self.stand_in.sample(k, size)
+        return self.stand_in.sample(k, size) if size else None
 
     def optimum(self, k: int, largest_k: int) -> Rows | None:
         return self.stand_in.optimum(k, largest_k)

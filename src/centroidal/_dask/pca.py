@@ -54,10 +54,10 @@ class ChunkedSource:
         return self.chunks.reduce(_survey, merge=_merge_surveys)
 
     def scatter(self, single: bool) -> Any:
-        return self.chunks.reduce(_scatter, single)
+        return self.chunks.reduce(_scatter, single, values=self.d**2)
 
     def factor(self, householder: bool) -> Any:
-        return self.chunks.reduce(_factor, householder)
+        return self.chunks.reduce(_factor, householder, values=self.d**2)
 
     def times_scatter(self, centring: Centring, vectors: Array, single: bool) -> Any:
-        return self.chunks.reduce(_times_scatter, centring, vectors, single)
+        return self.chunks.reduce(_times_scatter, centring, vectors, single, values=vectors.size)
