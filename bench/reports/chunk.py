@@ -35,7 +35,7 @@ def _kernels() -> list[dict[str, Any]]:
         )
     return [
         *found,
-        _row("PCA scatter matrix", lambda: _pca.LocalSource(rows, 1).scatter(True)),
+        _row("PCA scatter matrix", lambda: _pca.LocalSource(rows, 1).scatter(False)),
         _row("PCA triangular factor", lambda: _pca.LocalSource(rows, 1).factor(False)),
         _row("projection on 16 components", lambda: model.transform(X, n_threads=1), returned=False),
     ]

@@ -29,8 +29,8 @@ def _merge_surveys(a: Survey, b: Survey) -> Survey:
     return a[0] + b[0], a[1] & b[1]
 
 
-def _scatter(chunk: Chunk, single: bool) -> Scatter:
-    return _local(chunk).scatter(single)
+def _scatter(chunk: Chunk) -> Scatter:
+    return _local(chunk).scatter(False)
 
 
 def _factor(chunk: Chunk, householder: bool) -> Factor:
@@ -54,7 +54,8 @@ class ChunkedSource:
         return self.chunks.reduce(_survey, merge=_merge_surveys)
 
     def scatter(self, single: bool) -> Any:
-        return self.chunks.reduce(_scatter, single, values=self.d**2)
+        # Float32 products save less than the second pass would cost when they fail the accuracy check.
+        return self.chunks.reduce(_scatter, values=self.d**2)
 
     def factor(self, householder: bool) -> Any:
         return self.chunks.reduce(_factor, householder, values=self.d**2)
