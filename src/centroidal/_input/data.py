@@ -93,7 +93,7 @@ def open_weights(sample_weight: Any, n: int) -> NDArray[np.float64]:
         raise ValueError(
             f"sample_weight must have one weight for each of {n} rows, not shape {weights.shape}"
         )
-    weights = np.require(weights, np.float64, "CA")
+    weights = np.require(weights, np.float64, ["C", "A"])
     check_largest_weight(largest_weight(weights))
     return weights
 

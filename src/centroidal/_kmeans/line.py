@@ -22,13 +22,14 @@ class Line:
         else:
             used = rows.weight_array > 0
             self.values, index = np.unique(column[used], return_inverse=True)
-            self.weights = np.bincount(index, rows.weight_array[used] / rows.weight_array.max())
+            self.weights = np.bincount(index, rows.weight_array[used] / rows.weight_array.max()).astype(float)
         self._solved: tuple[NDArray[np.float64], NDArray[np.int32]] | None = None
 
     def _means(self, starts: NDArray[np.intp]) -> NDArray[np.float64]:
         first = self.values[starts]
         offsets = self.values - np.repeat(first, np.diff(starts, append=len(self.values)))
-        return first + np.add.reduceat(offsets * self.weights, starts) / np.add.reduceat(self.weights, starts)
+        sums, weights = np.add.reduceat(offsets * self.weights, starts), np.add.reduceat(self.weights, starts)
+        return np.asarray(first + sums / weights)
 
     def _gaps(self, k: int) -> NDArray[np.float64]:
         """The gaps between neighbours, shortened where they are so wide that running sums would lose digits.
@@ -41,7 +42,8 @@ class Line:
         means = np.repeat(self._means(starts), np.diff(starts, append=len(self.values)))
         cost = (self.weights * (self.values - means) ** 2).sum()
         with np.errstate(over="ignore"):
-            return np.minimum(gaps, 2 * np.sqrt(cost / self.weights[1:] + cost / self.weights[:-1]))
+            widest = 2 * np.sqrt(cost / self.weights[1:] + cost / self.weights[:-1])
+        return np.asarray(np.minimum(gaps, widest))
 
     def centers(self, k: int, largest_k: int) -> Rows | None:
         """The best k centres, or None if they cost too much to find. One table serves up to `largest_k`."""

@@ -22,7 +22,7 @@ def open_labels(labels: ArrayLike, k: int) -> NDArray[np.int32]:
         raise ValueError(
             f"labels must lie between 0 and {k - 1}, not between {array.min()} and {array.max()}"
         )
-    return np.require(array, np.int32, "CA")
+    return np.require(array, np.int32, ["C", "A"])
 
 
 def assign(X: Any, centers: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:

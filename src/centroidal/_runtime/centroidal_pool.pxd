@@ -24,5 +24,6 @@ cdef class Team:
 cdef class Arena:
     cdef void* newest
 
+    cdef void* take(self, Py_ssize_t count, Py_ssize_t size, bint cleared) except NULL
     cdef void* empty(self, Py_ssize_t count, Py_ssize_t size) except NULL
     cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL

@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uintptr_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memset
 
 cdef extern from "runtime.h" namespace "centroidal" nogil:
@@ -89,10 +89,11 @@ cdef class Arena:
     One vector past the end of each array may be read.
     """
 
-    cdef void* empty(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+    cdef void* take(self, Py_ssize_t count, Py_ssize_t size, bint cleared) except NULL:
         cdef char* block = NULL
         if <double>count * size < 2.0 ** 62:
-            block = <char*>malloc(count * size + 136)
+            # calloc leaves the clearing of a large block to whichever thread first touches each page.
+            block = <char*>(calloc(count * size + 136, 1) if cleared else malloc(count * size + 136))
         if block == NULL:
             raise MemoryError(f"cannot allocate {<double>count * size / 2 ** 20:,.0f} MiB of working memory")
         prefer_huge_pages(block, count * size)
@@ -100,8 +101,13 @@ cdef class Arena:
         self.newest = block
         return block + 72 - (<uintptr_t>block + 8) % 64
 
+    cdef void* empty(self, Py_ssize_t count, Py_ssize_t size) except NULL:
+        return self.take(count, size, False)
+
     cdef void* zeros(self, Py_ssize_t count, Py_ssize_t size) except NULL:
-        return memset(self.empty(count, size), 0, count * size)
+        if <double>count * size > 1 << 16:
+            return self.take(count, size, True)
+        return memset(self.take(count, size, False), 0, count * size)
 
     def __dealloc__(self):
         cdef void* block

@@ -65,6 +65,13 @@ cdef class Clusters:
     cdef void settle(self) noexcept nogil:
         """Make the totals accurate enough to report."""
 
+    cdef inline double* sums_of(self, Py_ssize_t j) noexcept nogil:
+        return self.sums + j * self.width
+
+    cdef inline bint interrupted(self, Py_ssize_t j) noexcept nogil:
+        """For loops over the centres, which are long enough to matter only if the centres are huge."""
+        return j * self.width > 1 << 20 and self.team.stopped()
+
     cdef double cost(self) noexcept nogil:
         cdef double cost = 0
         cdef Py_ssize_t j
@@ -92,7 +99,9 @@ cdef class Clusters:
         """Move a centre. With m the mean of its rows, their cost is a constant plus weight · |centre - m|²."""
         cdef Tally* tally = &self.tallies[j]
         cdef double* center = self.centers.at(j)
-        cdef const double* sums = self.sums + j * self.width
+        cdef const double* sums = self.sums_of(j)
+        if self.interrupted(j):
+            return
         cdef double before, drift = sqrt(squares_between(target, center, 1, self.width))
         if drift == 0 and memcmp(target, center, self.d * sizeof(double)) == 0:
             return
@@ -108,7 +117,7 @@ cdef class Clusters:
 
     cdef void move_to_mean(self, Py_ssize_t j, int worker) noexcept nogil:
         cdef Tally* tally = &self.tallies[j]
-        cdef const double* sums = self.sums + j * self.width
+        cdef const double* sums = self.sums_of(j)
         cdef const double* center = self.centers.at(j)
         cdef double* mean = self.spare + worker * (self.width + 8)
         cdef double divisor = tally.weight
@@ -140,19 +149,18 @@ cdef class Clusters:
             for j in range(self.k):
                 self.move_to_mean(j, 0)
 
-    cdef void permute(self, const int* new_index, double* scratch) noexcept nogil:
-        """Renumber the clusters, just after an assignment. `scratch` has room for the sums and the tallies."""
-        cdef Py_ssize_t j, size = self.width * sizeof(double)
-        memcpy(scratch, self.centers.values, self.k * size)
+    cdef void permute(self, const int* new_index, int* holder) noexcept nogil:
+        """Renumber the clusters in place, just after an assignment. `holder` is scratch for k values."""
+        cdef Py_ssize_t j, other
+        memcpy(holder, new_index, self.k * sizeof(int))
         for j in range(self.k):
-            memcpy(self.centers.at(new_index[j]), scratch + j * self.width, size)
-            self.centers.changed(new_index[j])
-        memcpy(scratch, self.sums, self.k * size)
-        for j in range(self.k):
-            memcpy(self.sums + new_index[j] * self.width, scratch + j * self.width, size)
-        memcpy(scratch, self.tallies, self.k * sizeof(Tally))
-        for j in range(self.k):
-            self.tallies[new_index[j]] = (<Tally*>scratch)[j]
+            while holder[j] != j and not self.interrupted(self.k):
+                other = holder[j]
+                swap_ranges(self.centers.at(j), self.centers.at(j + 1), self.centers.at(other))
+                swap_ranges(self.sums_of(j), self.sums_of(j + 1), self.sums_of(other))
+                self.tallies[j], self.tallies[other] = self.tallies[other], self.tallies[j]
+                holder[j], holder[other] = holder[other], holder[j]
+            self.centers.changed(j)
 
     cdef void update(self) noexcept nogil:
         """Place the centres from the totals alone. Those that find no place are left parked."""

@@ -20,14 +20,12 @@ cdef class Descent:
     cdef Clusters whole
     cdef Ordered* order  # or NULL, to keep the numbering
     cdef int* new_index
-    cdef double* scratch
 
     def __cinit__(self, Clusters whole, bint ordered):
         self.whole = whole
         if ordered:
             self.order = <Ordered*>whole.arena.empty(whole.k, sizeof(Ordered))
-            self.new_index = <int*>whole.arena.empty(whole.k, sizeof(int))
-            self.scratch = <double*>whole.arena.empty(whole.k, max(whole.width * sizeof(double), sizeof(Tally)))
+            self.new_index = <int*>whole.arena.empty(2 * whole.k, sizeof(int))
 
     cdef bint run(self, Stopping stopping) noexcept nogil:
         """Returns whether it converged."""
@@ -61,5 +59,5 @@ cdef class Descent:
             self.new_index[self.order[j].index] = j
             changed |= self.order[j].index != j
         if changed:
-            self.whole.permute(self.new_index, self.scratch)
+            self.whole.permute(self.new_index, self.new_index + self.whole.k)
         return changed

@@ -36,7 +36,7 @@ cdef class Mover:
         cdef double typical = self.partition.total_weight / self.points.n
         for j in range(self.partition.k):
             if self.points.sparse or self.partition.spherical:
-                self.length2[j] = squared_length(self.partition.sums + j * self.points.width, self.points.width)
+                self.length2[j] = squared_length(self.partition.sums_of(j), self.points.width)
             self.reweigh(j)
             self.partition.centers.welcome[j] = max(0.5, self.mass[j] / (self.mass[j] + typical))
         self.points.team.run(survey_block, <void*>self, self.points.blocks, self.partition.threads)
@@ -89,10 +89,10 @@ cdef class Mover:
         return moved
 
     cdef inline double distance_to_mean(self, const Point* point, int j) noexcept nogil:
-        return distance_to_scaled(point, self.partition.sums + j * self.points.width, 1 / self.mass[j], self.length2[j])
+        return distance_to_scaled(point, self.partition.sums_of(j), 1 / self.mass[j], self.length2[j])
 
     cdef void carry(self, const Point* point, int j, double weight) noexcept nogil:
-        cdef const double* sums = self.partition.sums + j * self.points.width
+        cdef const double* sums = self.partition.sums_of(j)
         cdef Py_ssize_t i
         for i in range(point.count if point.columns else 0):
             self.length2[j] += weight * point.values[i] * (2 * sums[point.columns[i]] + weight * point.values[i])

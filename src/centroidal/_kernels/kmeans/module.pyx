@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, exp, frexp, ldexp, log
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcmp
-from libcpp.algorithm cimport nth_element, partial_sort, sort, upper_bound
+from libcpp.algorithm cimport nth_element, partial_sort, sort, swap_ranges, upper_bound
 from libcpp.utility cimport pair
 
 include "../loader.pxi"

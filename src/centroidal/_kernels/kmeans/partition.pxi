@@ -65,7 +65,10 @@ cdef class Partition(Clusters):
     cdef void restart(self) noexcept nogil:
         """Take every row out of its cluster, so that the centres may be written directly."""
         memset(self.labels, -1, self.points.n * sizeof(int))
-        memset(self.sums, 0, self.k * self.width * sizeof(double))
+        cdef Py_ssize_t j
+        for j in range(self.k):
+            if not self.interrupted(j):
+                memset(self.sums_of(j), 0, self.width * sizeof(double))
         memset(self.tallies, 0, self.k * sizeof(Tally))
         self.finder.restart()
 
@@ -94,7 +97,7 @@ cdef class Partition(Clusters):
             if self.stale[j]:
                 needed = True
                 memset(tally, 0, sizeof(Tally))
-                memset(self.sums + j * self.width, 0, self.width * sizeof(double))
+                memset(self.sums_of(j), 0, self.width * sizeof(double))
         if needed and not self.team.stopped():
             self.run_pass(True)
         return needed
@@ -208,7 +211,7 @@ cdef class Partition(Clusters):
                 if part.events == 0:
                     continue
                 sums = self.stripe_sums + stripe * self.sums_step + j * self.width
-                add_scaled(self.sums + j * self.width, sums, 1, self.width)
+                add_scaled(self.sums_of(j), sums, 1, self.width)
                 whole[0] = Tally(
                     whole.weight + part.weight, whole.cost + part.cost, whole.churn + part.churn,
                     whole.outflow + part.outflow, whole.events + part.events,
@@ -216,9 +219,9 @@ cdef class Partition(Clusters):
                 part[0] = Tally(0, 0, 0, 0, 0)
                 memset(sums, 0, self.width * sizeof(double))
 
-    cdef void permute(self, const int* new_index, double* scratch) noexcept nogil:
+    cdef void permute(self, const int* new_index, int* holder) noexcept nogil:
         cdef Py_ssize_t row
-        Clusters.permute(self, new_index, scratch)
+        Clusters.permute(self, new_index, holder)
         for row in range(self.points.n):
             self.labels[row] = new_index[self.labels[row]]
         self.finder.renumber(new_index)

@@ -148,8 +148,8 @@ cdef class Remote(Clusters):
             except BaseException as error:
                 self.team.abort(error)
 
-    cdef void permute(self, const int* new_index, double* scratch) noexcept nogil:
-        Clusters.permute(self, new_index, scratch)
+    cdef void permute(self, const int* new_index, int* holder) noexcept nogil:
+        Clusters.permute(self, new_index, holder)
         with gil:
             try:
                 self.members = self.members[np.argsort([new_index[j] for j in range(self.k)])]

@@ -19,6 +19,8 @@ cdef Rows draw_sample(Points points, const double* near, Py_ssize_t size, uint64
     cdef int hits
     with nogil:
         for row in range(points.n):
+            if row % (1 << 20) == 0 and points.team.stopped():
+                break
             weight = weight_of(points.rows, row)
             share = by_weight * weight + (by_cost * near[row] if by_cost else 0)
             reached += share
@@ -29,6 +31,7 @@ cdef Rows draw_sample(Points points, const double* near, Py_ssize_t size, uint64
                     target = drawn + uniform(random)
                 chosen[found], chosen_weights[found] = row, weight if share >= 2 else hits * weight / share
                 found += 1
+    finish(points.team, points.rows)
     return subset(points.rows, index[:found]).weighted(weights[:found])
 
 
