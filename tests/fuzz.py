@@ -146,7 +146,10 @@ def sweeping(rng):
     options = {"refine": pick(rng, True, False), "empty": pick(rng, "farthest", "drop"), "random_state": 0}
     sweep = cd.elbow(draw.held(rng, X), ks, sample_weight=w, n_threads=threads(rng), **options)
     assert sweep.best_k in (1, *ks)
-    assert (sweep.inertias[1:] <= sweep.inertias[:-1] * (1 + 1e-6) + UNDERFLOW).all(), "the cost rose with k"
+    # Far from the origin, the rounding of the means themselves adds to the cost.
+    rounding = X.size * (1 if w is None else w.max()) * (1e-14 * float(abs(X.astype(float)).max())) ** 2
+    rises = sweep.inertias[1:] - sweep.inertias[:-1] * (1 + 1e-6)
+    assert (rises <= rounding + UNDERFLOW).all(), "the cost rose with k"
     assert_labelled(sweep[int(ks[0])], X, w)
 
 
