@@ -4,6 +4,7 @@ import logging
 import os
 import pickle
 import threading
+from contextlib import suppress
 
 import dask
 import dask.array as da
@@ -63,7 +64,7 @@ def test_the_scheduler_does_not_change_a_bit(client):
 
 def test_centres_too_large_to_go_with_every_task(client):
     X = blobs(600, 100)
-    assert X[:100].nbytes > blocks.SMALL_BYTES
+    assert X[:100].nbytes * uneven(X).npartitions > blocks.SMALL_BYTES
     found, expected = (cd.kmeans(A, 100, init=X[:100], max_iter=2) for A in (persisted(uneven(X)), X))
     assert_same_fit(found, expected)
 
@@ -111,11 +112,10 @@ def test_a_worker_killed_during_a_pass_changes_nothing(client, monkeypatch, tmp_
     X, armed = blobs(4000), tmp_path / "armed"
 
     def read(block):
-        try:
+        with suppress(FileNotFoundError):
             armed.unlink()  # only one task can succeed
-        except FileNotFoundError:
-            return block
-        psutil.Process().kill()
+            psutil.Process().kill()
+        return block
 
     chunks = persisted(da.from_array(X, (500, -1))).map_blocks(read, meta=X[:0])
     passes, totals = [], _Passes.totals

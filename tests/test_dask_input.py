@@ -4,6 +4,7 @@ import sys
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -151,7 +152,6 @@ def test_lazy_results_do_not_carry_the_fitted_labels():
 
 
 def test_frames_keep_their_names_and_are_matched_by_them():
-    dd = pytest.importorskip("dask.dataframe")
     frame = pd.DataFrame(CLEAN, columns=list("abcd")).assign(
         e=CLEAN[:, 0] > 0, f=pd.array(range(600), "Int64")
     )

@@ -1,7 +1,8 @@
 """The cost of one Dask chunk
 
 Milliseconds on one thread for a chunk of 262,144 x 128 float32 values, Dask's default of 128 MiB, and the
-size of the summary that it returns. The last row is a pass over 400 tiny chunks on a `LocalCluster`, per chunk.
+size of the summary that it returns. The last row is a 400th of a pass over 400 tiny chunks on a
+`LocalCluster`.
 """
 
 import pickle

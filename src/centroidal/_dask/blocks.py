@@ -23,8 +23,8 @@ from .._kernels.errors import UnusableValue
 
 FAN_IN = 16  # summaries merged at once
 FEW_VALUES = 2**14  # the client makes the last merge of summaries this small, which saves a round trip
-# Smaller arguments go with every task, which saves a round trip. Larger ones are sent once to each worker.
-SMALL_BYTES = 2**16
+# Arguments go with every task while that takes less in all. Otherwise each worker fetches them once.
+SMALL_BYTES = 2**19
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Blocks:
         is about how many numbers a result holds.
         """
         name = task_name(title)
-        (call, tasks), level = share(function), []
+        (call, tasks), level = share(function, len(self.parts)), []
         for place in self.places:
             if place.size != 0:
                 inputs = (TaskRef(blocks.parts[place.index].key) for blocks in (self, *beside))
@@ -151,22 +151,20 @@ def task_name(title: str) -> str:
     return f"centroidal-{title}-{uuid.uuid4().hex}"
 
 
-def share(function: Callable[..., Any]) -> tuple[Any, list[Any]]:
+def share(function: Callable[..., Any], users: int) -> tuple[Any, list[Any]]:
     """How tasks refer to a function that holds centres or components, and the nodes that this takes."""
-    if len(pickle.dumps(function)) < SMALL_BYTES:
+    if users * len(pickle.dumps(function)) < SMALL_BYTES:
         return function, []
     node = DataNode(task_name("call"), function)
     return node.ref(), [node]
 
 
 def as_array(values: Any, what: str) -> Any:
-    """The Dask array that a collection is or wraps, as a series and an xarray do."""
+    """A Dask array, or the values of a series as one."""
     if isinstance(values, da.Array):
         return values
     if hasattr(type(values), "to_dask_array"):
         # Nullable numbers would become objects.
         nullable = not isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub"
         return (values.astype(np.float64) if nullable else values).to_dask_array()
-    if hasattr(type(values), "dims") and hasattr(type(values), "data"):
-        return values.data
     raise TypeError(f"{what} must be a Dask array or frame, not a {type(values).__name__}")

@@ -36,7 +36,7 @@ def map_rows(method: Callable[..., Any], X: Any, n_threads: int | None) -> Any:
     function = functools.partial(_portable(method), n_threads=task_threads(n_threads))
     nothing = function(blocks.example)[:0]  # a wrong width or type is refused now
     name, columns = task_name("rows"), nothing.shape[1:]
-    call, tasks = share(function)
+    call, tasks = share(function, len(blocks.parts))
     for place, part in zip(blocks.places, blocks.parts, strict=True):
         key = (name, place.index, *[0] * len(columns))
         tasks.append(Task(key, _apply, call, nothing, place, TaskRef(part.key)))
