@@ -135,13 +135,10 @@ def test_another_thread_runs_during_a_call_and_can_interrupt_it(name):
         if not any(over.wait(0.003) for _ in range(40)):
             signal.raise_signal(signal.SIGINT)
 
-    # A process started in the background inherits an ignored SIGINT.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt).start()
     try:
         with pytest.raises(KeyboardInterrupt):
             call(n_threads=3)
     finally:
         over.set()
-        signal.signal(signal.SIGINT, previous)
     assert_array_equal(cd.kmeans(X, 8, random_state=0, n_threads=3).centers, expected)
