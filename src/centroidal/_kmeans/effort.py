@@ -32,12 +32,12 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     per_swap = 10 * k * d
 
     size = max(2048, 150 * k)
-    size = max(size, min(int(budget / (ENOUGH_SWAPS * per_row)), 8 * size))
+    size = max(size, min(int(budget / (min(ENOUGH_SWAPS, 2 * k) * per_row)), 8 * size))
     largest = max(16 * k, min(LARGEST_SAMPLE, int(SAMPLE_BYTES / (8 * entries))))
     size = n if n <= min(1.5 * size, LARGEST_SAMPLE) else min(size, largest, n)
     # With few centres one misplaced matters more, so the floor is higher.
-    swaps = min(MOST_SWAPS, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))
-    return Effort(size if size < n else 0, max(2, swaps // 2) if warm else swaps)
+    swaps = min(MOST_SWAPS, 6 * k - 2, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))
+    return Effort(size if size < n else 0, (swaps + 1) // 2 if warm else swaps)
 
 
 def seeding_sample(rows: Rows, k: int) -> int:

@@ -16,7 +16,7 @@ from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
 from .effort import Effort, effort_for, seeding_sample, threads_for
-from .line import MOST_ROWS, Line
+from .line import MOST_ROWS, best_centers, sorted_line
 from .options import POLICIES, STARTS, Options
 from .result import KMeansResult
 from .space import COSINE, EUCLIDEAN, Space
@@ -54,11 +54,11 @@ class Job:
         """The best centres, where they can be found exactly."""
         if self.rows.d > 1 or self.options.cosine or self.rows.n > MOST_ROWS:
             return None
-        return self.line.centers(k, largest_k)
+        return best_centers(self.line, k, largest_k)
 
     @cached_property
-    def line(self) -> Line:
-        return Line(self.points.rows, self.threads)
+    def line(self) -> "_kernels.kmeans.Line":
+        return sorted_line(self.points.rows, self.threads)
 
     def fit(self, k: int, watcher: Watcher = None) -> KMeansResult:
         start = self.given_start(k)

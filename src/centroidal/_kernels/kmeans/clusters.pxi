@@ -38,6 +38,8 @@ cdef class Clusters:
     cdef int* empties
     cdef double total_weight
     cdef bint single, spherical
+    cdef bint eager  # may overshoot the means while progress is slow, which is no longer plain Lloyd
+    cdef double overshoot
     cdef Policy policy
     cdef uint64_t random  # the generator's state
     cdef History history
@@ -135,11 +137,13 @@ cdef class Clusters:
             for i in range(self.d):
                 if fabs(mean[i] - center[i]) <= 1e-9 * fabs(center[i]):
                     mean[i] = center[i]
+        for i in range(self.d if self.overshoot else 0):
+            mean[i] += self.overshoot * (mean[i] - center[i])
         if self.single:
             for i in range(self.d):
                 mean[i] = <float>min(max(mean[i], -FLT_MAX), FLT_MAX)
         self.place(j, mean)
-        tally.events = 0
+        tally.events = self.overshoot != 0
 
     cdef void recenter(self) noexcept nogil:
         cdef Py_ssize_t j
@@ -172,11 +176,15 @@ cdef class Clusters:
 
     cdef bint lloyd(self, Stopping stopping) noexcept nogil:
         """Alternate means and assignment, starting and ending with the rows assigned. Returns whether it converged."""
-        cdef Py_ssize_t j, _step, moved
-        cdef double shift, before, cost = self.cost()
+        cdef Py_ssize_t j, step, moved
+        cdef double shift, before, gain = INFINITY, cost = self.cost()
         cdef int empty = self.list_empties()
-        for _step in range(stopping.steps):
+        cdef bint done, overshot, slow = False
+        for step in range(stopping.steps):
+            # A centre that lands nearer the mean than it started still lowers the cost.
+            self.overshoot = 0.7 if slow and step + 1 < stopping.steps else 0
             self.recenter()
+            overshot, self.overshoot = self.overshoot != 0, 0
             if self.repair():
                 self.recenter()
             self.handle_empties(empty)
@@ -188,11 +196,14 @@ cdef class Clusters:
                 break
             before, cost, empty = cost, self.cost(), self.list_empties()
             self.history.note(cost, self.total_weight, self.team)
-            if moved == 0 or empty == 0 and (
+            done = moved == 0 or empty == 0 and (
                 shift < stopping.shift * cost / (self.total_weight * self.d)
                 or stopping.gain > 0 and before - cost < max(stopping.gain * cost, (cost - stopping.target) / 8)
-            ):
+            )
+            if done and not (overshot and (moved == 0 or stopping.shift > 0)):  # a result must end on the means
                 return True
+            slow = self.eager and not (done or self.spherical) and before - cost > gain / 2
+            gain = before - cost
         return False
 
     cdef void handle_empties(self, int count) noexcept nogil:

@@ -43,6 +43,7 @@ cdef class Runner:
         self.whole = Partition(points, k, threads)
         self.part = self.whole if sample is None else Partition(sample, k, threads)
         self.whole.spherical = self.part.spherical = self.plan.spherical
+        self.whole.eager = self.part.eager = self.plan.swaps >= 0
         if given is not None:
             self.given = centers_from(given, False)
         if given is None or given.n < k or self.plan.swaps >= 0:
@@ -143,7 +144,8 @@ def fit(
     Py_ssize_t max_iter, double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
 ):
     """Returns the best restart, as the tuple that the stub calls Fitted."""
-    cdef Plan plan = Plan(start, swaps, Stopping(max_iter, tol, 0, INFINITY), policy, single, spherical, ordered, seed)
+    cdef Stopping stopping = Stopping(max_iter, tol, tol / 50 if swaps >= 0 else 0, INFINITY)
+    cdef Plan plan = Plan(start, swaps, stopping, policy, single, spherical, ordered, seed)
     cdef Team team = points.team
     cdef Runner runner, best = None
     # Passes over few rows are too short to share out, so whole restarts are shared out instead.

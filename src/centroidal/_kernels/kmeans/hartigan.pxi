@@ -101,17 +101,17 @@ cdef class Mover:
             self.length2[j] = squared_length(sums, self.points.width)
         self.reweigh(j)
 
-    cdef void polish(self, int rounds, double least_gain) noexcept nogil:
-        """Alternate moves and Lloyd steps while a round lowers the cost by `least_gain` of it."""
-        cdef double before
+    cdef void polish(self, int rounds, double least_gain, double least_share) noexcept nogil:
+        """Alternate moves and Lloyd steps while a round gains that much of the cost, and of all rounds' gains."""
+        cdef double before, start = self.partition.cost(), cost = start
         cdef int _round, _sweep
         for _round in range(rounds):
-            before = self.partition.cost()
             self.survey()
             if self.sweep():
                 for _sweep in range(2):
                     if self.sweep() == 0:
                         break
             self.partition.lloyd(Stopping(1, 0, 0, INFINITY))
-            if before - self.partition.cost() <= least_gain * before or self.points.team.stopped():
+            before, cost = cost, self.partition.cost()
+            if before - cost <= max(least_gain * before, least_share * (start - cost)) or self.points.team.stopped():
                 break

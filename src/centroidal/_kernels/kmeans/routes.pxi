@@ -1,6 +1,7 @@
 # Which form of the rows serves a job best. Labels are the same whichever is chosen.
 
-# Up to these many multiplications a row, plain float64 beats the screen. A single pass must also pay for packing.
+# Up to these many multiplications a row, plain float64 beats the screen. A single pass must also pay for packing,
+# and in a fit many long rows are better skipped by bounds than read.
 cdef Py_ssize_t PLAIN_FIT = 64
 cdef Py_ssize_t PLAIN_PASS = 256
 
@@ -38,7 +39,8 @@ cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
     # The screen's error bound and its 32-bit columns hold up to these.
     if rows.d >= 1 << 31 or (rows.longest if is_thin(rows) else rows.d) > 1 << 24:
         raise ValueError(f"k-means takes at most 2**24 values a row and 2**31 - 1 columns, but X has {rows.d} columns")
-    if rows.d <= NARROW or (rows.d <= WIDEST_PLAIN and k * (rows.d + 1) <= (PLAIN_FIT if repeated else PLAIN_PASS)):
+    cdef Py_ssize_t plain = PLAIN_PASS if not repeated else PLAIN_FIT if rows.d <= 8 or rows.n < 4096 else 0
+    if rows.d <= NARROW or (rows.d <= WIDEST_PLAIN and k * (rows.d + 1) <= plain):
         if repeated:
             return BoxedPoints(rows, team, True, max(1 << 17, 1024 * k) if k >= 5 and rows.n > 256 else 0, 96)
         return BoxedPoints(rows, team, worth_sorting(rows, k), max(1 << 14, 128 * k), 512)

@@ -22,6 +22,7 @@ cdef class Seeder:
     cdef double* near  # each row's squared distance to its owner
     cdef int* owner
     cdef double* safe
+    cdef const double* focus  # or NULL. For each owner, the chance that a draw of one of its rows stands.
     cdef uint32_t* closer
     cdef double* block_gains
     cdef double* tile_mass  # weight · near, for each 32 rows
@@ -39,7 +40,7 @@ cdef class Seeder:
         cdef Py_ssize_t tiles = (points.n + 31) // 32
         cdef int trials = min(TRIALS, 2 + <int>log(partition.k))
         if isinstance(points, ScreenedPoints):
-            trials = 8 if partition.k < 32 else TRIALS  # lanes that would otherwise idle
+            trials = 8 if partition.k <= 12 else TRIALS  # lanes that would otherwise idle
         self.partition, self.points, self.arena = partition, points, arena
         self.candidates = Centers(trials, points.d, points.sparse)
         self.finder = points.finder(self.candidates, partition.threads, False)
@@ -113,10 +114,12 @@ cdef class Seeder:
     cdef Py_ssize_t draw(self, Centers centers, Py_ssize_t j) noexcept nogil:
         """Put a centre on a drawn row. On the sphere a zero row has no direction, so it is drawn again."""
         cdef Py_ssize_t i, row = 0
-        cdef int _attempt
+        cdef int attempt
         cdef Point point = Point(centers.at(j), NULL, centers.width)
-        for _attempt in range(64):
+        for attempt in range(64):
             row = self.draw_row()
+            if self.focus and attempt < 48 and uniform(&self.partition.random) > self.focus[self.owner[row]]:
+                continue
             self.points.copy_row(row, point.values)
             if not (self.partition.spherical and is_zero(&point)):
                 break
@@ -232,7 +235,7 @@ cdef class Seeder:
         while self.placed < self.partition.k and not self.points.team.stopped():
             self.audition(self.partition.centers, self.placed)
             # Among many centres a few new ones hardly interact, so they can share a pass.
-            count = 1 if self.safe == NULL or self.placed < 32 else 2 if self.placed < 128 else 4
+            count = 1 if self.safe == NULL or self.placed < 12 else 2 if self.placed < 64 else 4
             count = self.choose(<int>min(count, self.partition.k - self.placed))
             for c in range(count):
                 self.partition.place(self.placed + c, self.candidates.at(self.chosen[c]))
