@@ -43,7 +43,8 @@ def assert_equal_results(file, X):
     found, expected = cd.pca(file, 2), cd.pca(X, 2)
     assert_allclose(found.explained_variance, expected.explained_variance, rtol=1e-8)
     assert_allclose(found.components, expected.components, atol=1e-6)
-    assert_allclose(found.transform(file), found.transform(X), rtol=1e-6, atol=1e-6, strict=True)
+    assert found.transform(file).dtype == found.transform(X).dtype
+    assert_allclose(found.transform(file), found.transform(X), rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize("d", [3, 40])
