@@ -10,8 +10,8 @@ import traceback
 import warnings
 from pathlib import Path
 
-import fuzz_inputs as draw
 import dask.array
+import fuzz_inputs as draw
 import numpy as np
 import pytest
 import reference
