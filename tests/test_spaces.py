@@ -80,3 +80,8 @@ def test_cosine_after_scaling():
 
 def test_cosine_of_rows_whose_squares_underflow():
     assert cd.kmeans(np.eye(3) * 1e-170, 3, metric="cosine", init=np.eye(3)).labels.tolist() == [0, 1, 2]
+
+
+def test_scaling_with_the_largest_float32_as_a_fill_value():
+    X = np.float32([[1, 2], [3, 5], [np.finfo("f4").max] * 2, [-np.finfo("f4").max, 0]])
+    assert_allclose(cd.kmeans(X, 4, scale=True).centers[[0, 3], 0], X[[3, 2], 0])

@@ -28,11 +28,11 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     n, d = rows.n, rows.d
     entries = min(d, 1 + 4 * rows.source.nnz / n) if rows.sparse else d
     budget = 320_000 + 20_000 * k + (whole or n) * (60 + 4 * k + k * entries / 4)
-    per_row = 25 if d <= 4 else 30 + 0.7 * entries + k * (1.2 + entries / 20)
+    per_row = (25 if k < 8 else 12) if d <= 4 else 30 + 0.7 * entries + k * (1.2 + entries / 20)
     per_swap = 10 * k * d
 
     size = max(2048, 150 * k)
-    size = max(size, min(int(budget / (min(ENOUGH_SWAPS, 2 * k) * per_row)), 8 * size))
+    size = max(size, min(int(budget / (min(ENOUGH_SWAPS, 2 * k) * per_row)), 4 * size))
     largest = max(16 * k, min(LARGEST_SAMPLE, int(SAMPLE_BYTES / (8 * entries))))
     size = n if n <= min(1.5 * size, LARGEST_SAMPLE) else min(size, largest, n)
     # With few centres one misplaced matters more, so the floor is higher.

@@ -38,7 +38,9 @@ class Space(NamedTuple):
 
     def to_user_units(self, centers: NDArray[Any], rows: Rows) -> NDArray[Any]:
         shift = self._shift(rows.sparse)
-        return np.asarray(centers * self.scale + (0 if shift is None else shift), rows.dtype)
+        largest = np.finfo(rows.dtype).max  # a common fill value, which rounding must not push to infinity
+        restored = centers * self.scale + (0 if shift is None else shift)
+        return np.asarray(restored.clip(-largest, largest), rows.dtype)
 
 
 EUCLIDEAN = Space(False, None, None)
