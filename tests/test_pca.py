@@ -253,3 +253,12 @@ def test_methods_refuse_bad_rows(container, dtype, method):
         call(container(X))
     with pytest.raises(ValueError, match="29 columns, but 30"):
         call(container(X[:, 1:]))
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_sparse_scores_keep_their_digits_beside_an_offset_column(gaps):
+    X = np.random.default_rng(0).normal(size=(60, 200)) * (np.random.default_rng(1).random((60, 200)) < 0.05)
+    X[:, 7] = 1e12 + np.random.default_rng(2).normal(size=60)
+    model = cd.pca(X, 3)
+    X[0, 7] *= not gaps
+    assert_allclose(model.transform(sp.csr_array(X))[1:], model.transform(X)[1:], atol=1e-12)

@@ -4,19 +4,26 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.rows import structure_of
 
-def _check_compressed(X: Any) -> None:
-    """SciPy's own routines, like the kernels, index with these arrays unchecked."""
+
+def _is_canonical(X: Any) -> bool:
+    """Also refuses malformed arrays, which SciPy's own routines, like the kernels, would index with unchecked.
+
+    SciPy's `has_canonical_format` will not do: it is cached, and users edit the arrays.
+    """
     lines, width = X.shape if X.format == "csr" else X.shape[::-1]
-    starts, indices = X.indptr, X.indices
-    if any(part.ndim != 1 or part.dtype not in (np.int32, np.int64) for part in (starts, indices)):
+    if any(part.ndim != 1 or part.dtype not in (np.int32, np.int64) for part in (X.indptr, X.indices)):
         raise ValueError("the sparse matrix is malformed: its indices must be int32 or int64")
-    stored = min(len(indices), len(X.data))
-    if len(starts) != lines + 1 or starts[0] != 0 or starts[-1] > stored or (starts[1:] < starts[:-1]).any():
+    starts, indices = np.ascontiguousarray(X.indptr), np.ascontiguousarray(X.indices)
+    found = "bad indptr"
+    if len(starts) == lines + 1 and X.data.ndim == 1:
+        found = structure_of(starts, indices, min(len(indices), len(X.data)), width)
+    if found == "bad indptr":
         raise ValueError("the sparse matrix is malformed: indptr does not describe its entries")
-    used = indices[: starts[-1]]
-    if len(used) and (used.min() < 0 or used.max() >= width):
+    if found == "bad index":
         raise ValueError(f"the sparse matrix is malformed: it has an index outside 0 to {width - 1}")
+    return found == "canonical"
 
 
 def canonical_csr(X: Any) -> Any:
@@ -26,9 +33,9 @@ def canonical_csr(X: Any) -> Any:
             f"X must hold real numbers, not {'complex numbers' if X.dtype.kind == 'c' else X.dtype}"
         )
     if X.format in ("csr", "csc"):
-        _check_compressed(X)
-        # A new wrapper, because SciPy caches has_canonical_format and users edit the arrays.
-        X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+        if _is_canonical(X) and X.format == "csr" and len(X.data) == len(X.indices) == X.indptr[-1]:
+            return X
+        X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)  # without any cached flags
     elif X.format == "coo":
         X = type(X)((X.data, (X.row, X.col)), shape=X.shape)  # the constructor checks the indices
     elif X.format == "bsr":

@@ -3,6 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+def structure_of(starts: NDArray[Any], indices: NDArray[Any], stored: int, width: int) -> str: ...
+
 class Rows:
     n: int
     d: int

@@ -23,6 +23,12 @@ def _libraries() -> list[Any]:
     return list(threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+def _set_threads(library: Any, threads: int) -> None:
+    # threadpoolctl lets only the first thread that asks set OpenBLAS's limit, until that thread lets go.
+    library.set_num_threads(threads)
+    threadpoolctl.OpenBLASController.clear_controlling_thread()
+
+
 class _OneThread:
     """The limit belongs to the process, so the first caller in sets it and the last one out restores it."""
 
@@ -36,7 +42,7 @@ class _OneThread:
 
     def restore(self) -> None:
         for library, threads in self.previous:
-            library.set_num_threads(threads)
+            _set_threads(library, threads)
         self.previous = []
 
     def leave_parent(self) -> None:
@@ -46,9 +52,10 @@ class _OneThread:
     def __enter__(self) -> None:
         with self.lock:
             if self.callers == 0 and not self.previous:
-                self.previous = [(library, library.get_num_threads()) for library in _libraries()]
-                for library, _ in self.previous:
-                    library.set_num_threads(1)
+                for library in _libraries():
+                    if (threads := library.get_num_threads()) != 1:
+                        _set_threads(library, 1)
+                        self.previous += [(library, threads)] * (library.get_num_threads() == 1)
             self.callers += 1
 
     def __exit__(self, *_: object) -> None:

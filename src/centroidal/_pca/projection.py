@@ -49,9 +49,10 @@ def _project(
     added: Array | None,
     single: bool,
     threads: int,
+    densify: bool = False,
 ) -> NDArray[np.floating[Any]]:
     out = np.empty((rows.n, matrix.shape[1]), rows.dtype)
-    if not _kernels.pca.project(rows, mapping, matrix, out, threads, added, single):
+    if not _kernels.pca.project(rows, mapping, matrix, out, threads, added, single, densify=densify):
         _kernels.pca.project(rows, mapping, matrix, out, threads, added)
     return out
 
@@ -70,12 +71,19 @@ def transform_rows(model: "PCAResult", rows: Rows, n_threads: int | None = None)
     mean, scale, matrix = _vectors(model)
     if model.whitening is not None:
         matrix = matrix * model.whitening[:, None]
-    gain = 1 / scale
+    gain, threads = 1 / scale, _threads(model, rows, n_threads)
+    if rows.sparse:
+        # Taking a far mean out afterwards would cost digits. A column with no gaps can be shifted as stored.
+        variances = model.explained_variance
+        far = abs(mean * gain) > 1e4 * max(variances[-1], 1e-8 * variances[0]) ** 0.5
+        if far.any():
+            gaps = np.count_nonzero(far[rows.source.indices[: rows.source.nnz]]) < rows.n * far.sum()
+            return _project(rows, (mean * far, mean * ~far, gain), matrix.T, None, False, threads, bool(gaps))
     # Near the origin the mean can come out afterwards, and the tiles read the input where it lies.
     near = rows.n > 256 and abs(mean * gain).max() <= (NEAR * model.explained_variance[-1]) ** 0.5
     mapping = (None, mean, gain) if near or rows.sparse else (mean, None, gain)
     single = _suits_single(model, rows)
-    return _project(rows, mapping, matrix.T, None, single, _threads(model, rows, n_threads))
+    return _project(rows, mapping, matrix.T, None, single, threads)
 
 
 def restore_rows(model: "PCAResult", scores: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:

@@ -143,8 +143,7 @@ def column_sums(Rows rows, shift, threads):
     job.totals = doubles(totals)
     with nogil:
         team.run(sum_sparse_part if rows.sparse else sum_dense_part, &job, job.parts, team.threads)
-    totals = totals.sum(axis=0)
-    totals = (totals.T if rows.sparse else totals)[:, :rows.d]
+    totals = (totals.transpose(0, 2, 1) if rows.sparse else totals)[:, :, :rows.d].sum(axis=0)
     if not np.isfinite(totals).all() and not team.failure:
         team.fail(BAD_VALUE)
     finish(team, rows)
