@@ -63,13 +63,13 @@ cdef inline Strip column_strip(Rows rows, Py_ssize_t column) noexcept nogil:
 cdef inline Patch read_column(
     Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t column, double* staging
 ) noexcept nogil:
-    """A run of one column of dense rows, followed by anything up to a multiple of LANES."""
+    """A run of one dense column, then anything up to a multiple of 16: whole vectors and whole tiles."""
     cdef Strip strip = column_strip(rows, column)
     cdef Steps steps = Steps(1, 0, 0, count, strip.stride, 1)
     cdef const char* start = strip.data + first * strip.stride
     cdef bint real = strip.kind == layout.FLOAT32 or strip.kind == layout.FLOAT64
     cdef bint plain = strip.stride == strip.size and not strip.irregular
-    if real and plain and first + round_up(count, LANES) <= rows.n:
+    if real and plain and first + round_up(count, 16) <= rows.n:
         return Patch(start, 0, strip.kind == layout.FLOAT32)
     convert(&strip, start, &steps, staging)
     return Patch(<char*>staging, 0, False)
