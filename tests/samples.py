@@ -1,9 +1,8 @@
 """Generated data for the k-means tests, much of it made to sit on the edges of the shortcuts."""
 
 import numpy as np
-from numpy.testing import assert_allclose, assert_array_equal
-
 import reference
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 def blobs(rng, n, d, groups=8, spread=10.0):

@@ -5,10 +5,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.random import default_rng
 from numpy.testing import assert_allclose
+from samples import assert_exact
 from sklearn import metrics
 
 import centroidal as cd
-from samples import assert_exact
 
 
 def separated(k, d=6, n=900):

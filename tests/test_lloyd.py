@@ -4,13 +4,13 @@ import functools
 
 import numpy as np
 import pytest
+import reference
 import scipy.sparse as sp
 from numpy.random import default_rng
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import KINDS, assert_exact, blobs, layouts
 
 import centroidal as cd
-import reference
-from samples import KINDS, assert_exact, blobs, layouts
 
 pytestmark = pytest.mark.usefixtures("isa")
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import assert_exact
 
 import centroidal as cd
-import reference
-from samples import assert_exact
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*distinct")
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+import reference
 import scipy.sparse as sp
 from numpy.random import default_rng
 from numpy.testing import assert_array_equal
+from samples import assert_exact, blobs
 
 import centroidal as cd
-import reference
-from samples import assert_exact, blobs
 
 
 @pytest.mark.usefixtures("isa")

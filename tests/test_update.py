@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+import reference
 import scipy.sparse as sp
 from numpy.random import default_rng
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import layouts
 
 import centroidal as cd
-import reference
-from samples import layouts
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -52,7 +52,7 @@ def test_empty_clusters_take_random_rows():
     rows = np.array([reference.assign(pick, X) for pick in picks])
     assert_array_equal(X[rows], picks)
     assert (rows[:, 0] != rows[:, 1]).all()
-    assert 5 <= np.bincount(rows.ravel(), minlength=20).min()
+    assert np.bincount(rows.ravel(), minlength=20).min() >= 5
 
 
 def test_empty_clusters_are_dropped():

@@ -8,7 +8,7 @@ from .._kernels.rows import structure_of
 
 
 def _is_canonical(X: Any) -> bool:
-    """Also refuses malformed arrays, which SciPy's own routines, like the kernels, would index with unchecked.
+    """Also refuses malformed arrays, which SciPy's routines and the kernels would index with unchecked.
 
     SciPy's `has_canonical_format` will not do: it is cached, and users edit the arrays.
     """

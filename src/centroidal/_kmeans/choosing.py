@@ -41,7 +41,7 @@ def thins_out(
 ) -> bool:
     """Whether rows are clearly scarcer at the border of each cluster with its nearest than around its centre.
 
-    The arguments are distances from sampled rows to centres, distances between centres, and the rows' weights.
+    It takes distances from sampled rows to centres, distances between centres, and the rows' weights.
     """
     between = np.where(between > 0, between, np.inf)
     rows, own = np.arange(len(to_centers)), to_centers.argmin(1)

@@ -41,7 +41,7 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
 
 
 def seeding_sample(rows: Rows, k: int) -> int:
-    """Rows that unrefined k-means++ draws from, or 0 for all. Each pick is a pass, so on all it would dominate."""
+    """Rows that unrefined k-means++ draws from, or 0 for all. Each pick is a pass over them."""
     size = min(max(16_384, 64 * k), LARGEST_SAMPLE, max(16 * k, SAMPLE_BYTES // (8 * rows.d)))
     return size if k > 2 and rows.n > 4 * size else 0
 

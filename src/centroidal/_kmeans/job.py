@@ -79,11 +79,11 @@ class Job:
         self, k: int, start: Rows | None, sample: Any, swaps: int, watcher: Watcher = None
     ) -> "_kernels.kmeans.Fitted":
         options = self.options
-        seeded = isinstance(options.init, str)
+        seeded, single = isinstance(options.init, str), self.rows.single and not options.scale
         return _kernels.kmeans.fit(
-            self.points, sample, k, start, STARTS.index(options.init) if seeded else 0, options.restarts, swaps,
-            options.max_iter, options.tol, options.policy, self.rows.single and not options.scale, options.cosine,
-            seeded, options.seed, watcher,
+            self.points, sample, k, start, STARTS.index(options.init) if seeded else 0, options.restarts,
+            swaps, options.max_iter, options.tol, options.policy, single, options.cosine, seeded,
+            options.seed, watcher,
         )  # fmt: skip
 
     def result(self, fitted: "_kernels.kmeans.Fitted") -> KMeansResult:
