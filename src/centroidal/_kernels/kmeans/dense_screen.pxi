@@ -26,49 +26,69 @@ cdef struct Staging:
     Py_ssize_t upcoming_step  # bytes of it for each vector rounded
 
 
-cdef inline void score_tile(
-    const Packed* rows, const int* listed, const Packed* centers, Py_ssize_t panel, Py_ssize_t words,
-    float* scores, Py_ssize_t row_step, const int* ahead, int panels,
-) noexcept nogil:
-    """The register tile: TILE_ROWS rows, gathered by pointer, against one or two panels of centres.
+cdef struct Tile:
+    # TILE_ROWS rows, gathered by pointer, and where their scores go.
+    const int* rows[TILE_ROWS]
+    const int* ahead[TILE_ROWS]  # rows to fetch meanwhile
+    float[TILE_ROWS] steps
+    float[TILE_ROWS] bases
+    const Packed* centers
+    Py_ssize_t words, row_step
 
-    Meanwhile the rows listed `ahead` are fetched, a cache line at a time.
-    """
+
+cdef inline void score_tile(const Tile* tile, Py_ssize_t panel, float* scores, int panels, bint fetching) noexcept nogil:
+    """The register tile: rows against one or two panels."""
     cdef vi[TILE_ROWS][2] sums
     cdef vi[2] across
+    cdef vf[2] steps, bases
     cdef vi word
-    cdef vf product
-    cdef const int* row[TILE_ROWS]
-    cdef const int* lanes = centers.words + panel * words * LANES
-    cdef const float* steps = centers.measures.step + panel * LANES
-    cdef const float* bases = centers.base + panel * LANES
-    cdef const float* row_steps = rows.measures.step
-    cdef const float* row_bases = rows.base
-    cdef Py_ssize_t line, w
+    cdef Py_ssize_t w, words = tile.words
+    cdef const int* lanes = tile.centers.words + panel * words * LANES
     cdef int r, p
     for r in range(TILE_ROWS):
-        row[r] = rows.words + listed[r] * words
         for p in range(panels):
             sums[r][p] = splat_i(0)
-    for line in range((words + 15) // 16):
-        if ahead:
+    for w in range(words):
+        if fetching and w % 16 == 0:
             for r in range(TILE_ROWS):
-                prefetch(rows.words + ahead[r] * words + 16 * line + 15)
-        for w in range(16 * line, min(16 * line + 16, words)):
+                prefetch(tile.ahead[r] + w + 15)
+        for p in range(panels):
+            across[p] = load_i(lanes + (p * words + w) * LANES)
+        for r in range(TILE_ROWS):
+            word = splat_i(tile.rows[r][w])
             for p in range(panels):
-                across[p] = load_i(lanes + (p * words + w) * LANES)
-            for r in range(TILE_ROWS):
-                word = splat_i(row[r][w])
-                for p in range(panels):
-                    sums[r][p] = dot_pairs(sums[r][p], word, across[p])
+                sums[r][p] = dot_pairs(sums[r][p], word, across[p])
+    for p in range(panels):
+        steps[p] = load_f(tile.centers.measures.step + (panel + p) * LANES)
+        bases[p] = load_f(tile.centers.base + (panel + p) * LANES)
     for r in range(TILE_ROWS):
         for p in range(panels):
-            product = to_float(sums[r][p]) * load_f(steps + p * LANES)
             store_f(
-                scores + r * row_step + p * LANES,
-                fma_f(product, splat_f(row_steps[listed[r]]), load_f(bases + p * LANES))
-                + splat_f(row_bases[listed[r]]),
+                scores + p * LANES,
+                fma_f(to_float(sums[r][p]) * steps[p], splat_f(tile.steps[r]), bases[p] + splat_f(tile.bases[r])),
             )
+        scores += tile.row_step
+
+
+cdef void score_one(const Tile* tile, Py_ssize_t panel, float* scores) noexcept nogil:
+    score_tile(tile, panel, scores, 1, False)
+
+
+cdef void score_two(const Tile* tile, Py_ssize_t panel, float* scores) noexcept nogil:
+    score_tile(tile, panel, scores, 2, False)
+
+
+cdef void score_one_fetching(const Tile* tile, Py_ssize_t panel, float* scores) noexcept nogil:
+    score_tile(tile, panel, scores, 1, True)
+
+
+cdef void score_two_fetching(const Tile* tile, Py_ssize_t panel, float* scores) noexcept nogil:
+    score_tile(tile, panel, scores, 2, True)
+
+
+# Called through a table, so that each has the registers to itself. Inlined, they spill their row pointers.
+ctypedef void (*Scorer)(const Tile*, Py_ssize_t, float*) noexcept nogil
+cdef Scorer[4] SCORERS = [score_one, score_two, score_one_fetching, score_two_fetching]
 
 
 @cython.final
@@ -281,22 +301,20 @@ cdef class DensePoints(ScreenedPoints):
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
         float* scores,
     ) noexcept nogil:
-        cdef int[LANES] padded
-        cdef int i, p, tile
-        cdef Py_ssize_t words = self.row_words, step = panels * LANES
-        cdef const int* upcoming = listed + LANES if count >= 2 * LANES else NULL
-        cdef const int* ahead
+        cdef Tile tile
+        cdef int r, row, part, first, pair, last = (panels - 1) // 2 * 2
+        cdef bint fetching = count >= 2 * LANES
         cdef float* out
-        count = min(count, LANES)
-        if count % TILE_ROWS:
-            for i in range(LANES):
-                padded[i] = listed[min(i, count - 1)]
-            listed = padded
-        for p in range(0, panels, 2):
-            for tile in range((count + TILE_ROWS - 1) // TILE_ROWS):
-                out = scores + tile * TILE_ROWS * step + p * LANES
-                ahead = upcoming + tile * TILE_ROWS if upcoming != NULL and p + 2 >= panels else NULL
-                if p + 1 < panels:
-                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, ahead, 2)
-                else:
-                    score_tile(rows, listed + tile * TILE_ROWS, centers, panel + p, words, out, step, ahead, 1)
+        tile.centers, tile.words, tile.row_step = centers, self.row_words, panels * LANES
+        for part in range((min(count, LANES) + TILE_ROWS - 1) // TILE_ROWS):
+            first = part * TILE_ROWS
+            for r in range(TILE_ROWS):
+                row = listed[min(first + r, count - 1)]
+                tile.rows[r] = rows.words + row * tile.words
+                tile.steps[r], tile.bases[r] = rows.measures.step[row], rows.base[row]
+            for r in range(TILE_ROWS if fetching else 0):
+                tile.ahead[r] = rows.words + listed[first + LANES + r] * tile.words
+            out = scores + first * tile.row_step
+            for pair in range(0, last, 2):
+                SCORERS[1](&tile, panel + pair, out + pair * LANES)
+            SCORERS[2 * fetching + (last + 1 < panels)](&tile, panel + last, out + last * LANES)

@@ -14,6 +14,7 @@ include "random.pxi"
 include "copies.pxi"
 include "distance.pxi"
 include "points.pxi"
+include "row_finder.pxi"
 
 # Nearest centres for few columns
 include "zorder.pxi"

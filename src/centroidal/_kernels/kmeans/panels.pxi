@@ -12,19 +12,26 @@ cdef float DOWN = 1 - 2.0 ** -21
 cdef inline LeastTwo least_two_keys(const float* scores, int count, int panels, int place_mask) noexcept nogil:
     """Lane r gets the two least keys of row r."""
     cdef LeastTwo[LANES] rows
+    cdef LeastTwo[4] kept
     cdef vi key, place, score_mask = splat_i(~place_mask)
-    cdef int r, p
-    for r in range(LANES):
-        rows[r].first = load_i(scores + r * panels * LANES) & score_mask | iota()
-        rows[r].second = splat_i(NO_KEY)
-    if panels > 1:
-        for r in range(count):
-            place = iota()
-            for p in range(1, panels):
-                place = place + splat_i(LANES)
-                key = load_i(scores + (r * panels + p) * LANES) & score_mask | place
-                rows[r].second = min_i(rows[r].second, max_i(rows[r].first, key))
-                rows[r].first = min_i(rows[r].first, key)
+    cdef Py_ssize_t r, four, p, step = panels * LANES
+    if panels == 1:
+        for r in range(LANES):
+            rows[r].first, rows[r].second = load_i(scores + r * LANES) & score_mask | iota(), splat_i(NO_KEY)
+        return fold_least_two(rows)
+    for four in range(LANES // 4):
+        place = iota()
+        for r in range(4):
+            kept[r].first = load_i(scores + (4 * four + r) * step) & score_mask | place
+            kept[r].second = splat_i(NO_KEY)
+        for p in range(1, panels if 4 * four < count else 0):
+            place = place + splat_i(LANES)
+            for r in range(4):
+                key = load_i(scores + (4 * four + r) * step + p * LANES) & score_mask | place
+                kept[r].second = min_i(kept[r].second, max_i(kept[r].first, key))
+                kept[r].first = min_i(kept[r].first, key)
+        for r in range(4):
+            rows[4 * four + r].first, rows[4 * four + r].second = kept[r].first, kept[r].second
     return fold_least_two(rows)
 
 
@@ -158,7 +165,8 @@ cdef class Panels:
         )
 
     cdef void scan(
-        self, const Packed* rows, const int* listed, int count, int group, int* first, int* second, float* scores
+        self, const Packed* rows, const int* listed, int count, int group, int* first, int* second, float* scores,
+        bint cold,
     ) noexcept nogil:
         """Write each listed row's two least keys in a group to first[row] and second[row]."""
         cdef int batch, start, size, i, panels = self.panels_in(group)
@@ -167,7 +175,7 @@ cdef class Panels:
         for batch in range((count + LANES - 1) // LANES):
             start = batch * LANES
             size = min(LANES, count - start)
-            self.score(rows, listed + start, count - start, group, scores)
+            self.score(rows, listed + start, count - start if cold else size, group, scores)
             keys = least_two_keys(scores, size, panels, self.place_mask)
             if size == LANES and listed[start + LANES - 1] - listed[start] == LANES - 1:
                 store_i(first + listed[start], keys.first)

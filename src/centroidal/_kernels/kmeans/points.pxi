@@ -64,7 +64,7 @@ cdef class Points:
         self.block, self.blocks = block, (rows.n + block - 1) // block
         self.batch = 1 if sparse else max(1, min(32, 1024 // self.width))
         if is_column_major(rows) and self.width < 8192:
-            self.batch = max(self.batch, 32)  # a cache line or two of each column
+            self.batch = 64 if self.width < 1024 else 32  # several cache lines of each column
         self.spare = SPARE_BYTES + rows.nbytes
         return 0
 
@@ -76,7 +76,7 @@ cdef class Points:
 
     cdef Finder finder(self, Centers centers, int threads, bint repeated):
         """A finder for one set of centres. One that is `repeated` keeps bounds between passes."""
-        raise NotImplementedError
+        return RowFinder(self, centers, threads)
 
     cdef int prepare_all(self) except -1:
         """Fill any cache that passes would fill as they go, so that finders can run side by side."""

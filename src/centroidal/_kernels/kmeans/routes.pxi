@@ -44,6 +44,8 @@ cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
         if repeated:
             return BoxedPoints(rows, team, True, max(1 << 17, 1024 * k) if k >= 5 and rows.n > 256 else 0, 96)
         return BoxedPoints(rows, team, worth_sorting(rows, k), max(1 << 14, 128 * k), 512)
+    if not repeated and k <= (4 if rows.d < 128 or not rows.single else 2) and not is_thin(rows):
+        return plain_points(rows, team)
     # Long blocks fill the tiles; short ones share out a small job.
     cdef Py_ssize_t block = min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64))
     if is_thin(rows):

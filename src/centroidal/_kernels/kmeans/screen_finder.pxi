@@ -202,7 +202,7 @@ cdef class ScreenFinder(Finder):
         for v in range(work.vectors):
             store_i(work.outsider + v * LANES, splat_i(NO_KEY))
         if self.panels.groups == 1:
-            self.panels.scan(&work.rows, work.active, active, 0, work.best, work.runner, work.scores)
+            self.panels.scan(&work.rows, work.active, active, 0, work.best, work.runner, work.scores, True)
             return
         for v in range(work.vectors):
             own = look_up(self.panels.group_of, self.centers.k, work.found + v * LANES)
@@ -215,7 +215,7 @@ cdef class ScreenFinder(Finder):
                 own = load_i(work.own_group + v * LANES)
                 listed += list_bits(work.listed + listed, ALL_LANES ^ differ(own, splat_i(group)), v * LANES)
             if listed:
-                self.panels.scan(&work.rows, work.listed, listed, group, work.best, work.runner, work.scores)
+                self.panels.scan(&work.rows, work.listed, listed, group, work.best, work.runner, work.scores, True)
         for v in range(work.vectors):
             store_f(work.own_bound + v * LANES, distance_below(load_i(work.best + v * LANES), self.panels.place_mask))
             store_f(work.reach + v * LANES, sqrt_f(self.ceilings(work, v)) * splat_f(UP))
@@ -248,7 +248,7 @@ cdef class ScreenFinder(Finder):
             listed += list_bits(work.listed + listed, lanes, row)
         if listed == 0:
             return
-        self.panels.scan(&work.rows, work.listed, listed, group, work.first, work.second, work.scores)
+        self.panels.scan(&work.rows, work.listed, listed, group, work.first, work.second, work.scores, False)
         for v in range(work.vectors):
             row, lanes = v * LANES, work.lanes_listed[v]
             key, best = choose(lanes, load_i(work.first + row), splat_i(NO_KEY)), load_i(work.best + row)

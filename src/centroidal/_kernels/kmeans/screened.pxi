@@ -168,4 +168,7 @@ cdef class ScreenedPoints(Points):
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,
         float* scores,
     ) noexcept nogil:
-        """Score the first LANES of `count` listed rows against some panels. A row's scores lie together."""
+        """Score the first LANES of `count` listed rows against some panels, and fetch the next into cache.
+
+        A row's scores lie together.
+        """
