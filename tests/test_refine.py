@@ -83,3 +83,10 @@ def test_one_column_gets_the_true_optimum(kind, k):
     x = KINDS[kind](rng, 90, 1)[rng.integers(90, size=130), 0]
     for weights in (np.ones(130), rng.exponential(size=130)):
         assert_allclose(cd.kmeans(x, k, sample_weight=weights).inertia, best_split(x, weights, k), rtol=1e-7)
+
+
+def test_a_sample_of_sparse_rows_may_be_denser_than_they_are():
+    # One entry in twelve is where rows switch between being read as entries and as dense tiles.
+    X = 1.0 * (default_rng(0).random((12_000, 48)) < 0.083)
+    for seed in range(8):
+        assert_exact(cd.kmeans(sp.csr_array(X), 16, max_iter=2, random_state=seed), X)

@@ -52,7 +52,15 @@ def sample(Points points, Py_ssize_t k, Py_ssize_t size, bint spherical, uint64_
         refuse_unusable(points.rows)  # which knows the row's real number
         raise
 
-    cdef Labeller labeller = Labeller(points, rough.centers, True)
+    cdef Centers centers = rough.centers
+    cdef Py_ssize_t j
+    if centers.sparse != points.sparse:
+        # A sample of sparse rows can be dense enough to be read the other way, or the reverse.
+        centers = Centers(k, points.d, points.sparse)
+        memcpy(centers.values, rough.centers.values, k * centers.width * sizeof(double))
+        for j in range(k):
+            centers.changed(j)
+    cdef Labeller labeller = Labeller(points, centers, True)
     labeller.labels = <int*>labeller.arena.empty(points.n, sizeof(int))
     with nogil:
         labeller.run()
