@@ -128,6 +128,10 @@ cdef inline bint is_column_major(Rows rows) noexcept nogil:
     return rows.columns != NULL or (not rows.sparse and llabs(rows.row_stride) < llabs(rows.values.stride))
 
 
+cdef inline bint is_ready(const Strip* strip) noexcept nogil:
+    return strip.kind == layout.FLOAT64 and strip.stride == 8 and not strip.irregular
+
+
 cdef void load_transposed(
     Rows rows, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t out_step, bint from_columns
 ) noexcept nogil:
@@ -136,6 +140,8 @@ cdef void load_transposed(
     The last square overlaps the one before it, both ways.
     """
     cdef double[DLANES][64] patch
+    cdef const double* values[DLANES]
+    cdef const char* source
     cdef vd[DLANES] square
     cdef Py_ssize_t lines = rows.d if from_columns else count, length = count if from_columns else rows.d
     cdef Py_ssize_t across, along, part, line, start, item, size, j
@@ -146,20 +152,26 @@ cdef void load_transposed(
         for along in range((length + 63) // 64):
             start = min(64 * along, length - DLANES)
             size = min(64, length - start)
-            if not from_columns:
+            if not (from_columns or is_ready(&strip)):
                 steps = Steps(DLANES, rows.row_stride, 64, size, strip.stride, 1)
                 convert(&strip, strip.data + (first + line) * rows.row_stride + start * strip.stride, &steps, patch[0])
-            for j in range(DLANES if from_columns else 0):
-                strip = column_of(rows, min(line + j + DLANES, rows.d - 1))
-                for part in range(size * strip.size // 64 + 1):
-                    prefetch(strip.data + (first + start) * strip.stride + 64 * part)
-                strip = column_of(rows, line + j)
-                steps = Steps(1, 0, 0, size, strip.stride, 1)
-                convert(&strip, strip.data + (first + start) * strip.stride, &steps, patch[j])
+            for j in range(DLANES):
+                if from_columns:
+                    strip = column_of(rows, min(line + j + DLANES, rows.d - 1))
+                    for part in range(size * strip.size // 64 + 1):
+                        prefetch(strip.data + (first + start) * strip.stride + 64 * part)
+                    strip = column_of(rows, line + j)
+                    source = strip.data + (first + start) * strip.stride
+                else:
+                    source = strip.data + (first + line + j) * rows.row_stride + start * strip.stride
+                values[j] = <const double*>source if is_ready(&strip) else &patch[j][0]
+                if from_columns and not is_ready(&strip):
+                    steps = Steps(1, 0, 0, size, strip.stride, 1)
+                    convert(&strip, source, &steps, patch[j])
             for part in range((size + DLANES - 1) // DLANES):
                 item = min(part * DLANES, size - DLANES)
                 for j in range(DLANES):
-                    square[j] = load_d(patch[j] + item)
+                    square[j] = load_d(values[j] + item)
                 transpose(square)
                 for j in range(DLANES):
                     store_d(out + (start + item + j) * out_step + line, square[j])

@@ -21,7 +21,7 @@ class Effort(NamedTuple):
 
 
 def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort:
-    """A `warm` fit starts from the solution for a slightly smaller k.
+    """A `warm` fit starts from the solution for a slightly smaller k, and trades swaps for a larger sample.
 
     If the rows stand in for a `whole` number of them, those set the budget.
     """
@@ -31,7 +31,7 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     per_row = (25 if k < 8 else 12) if d <= 4 else 30 + 0.7 * entries + k * (1.2 + entries / 20)
     per_swap = 10 * k * d
 
-    size = max(2048, 150 * k)
+    size = max(2048, 150 * k) * (2 if warm and d > 16 else 1)
     size = max(size, min(int(budget / (min(ENOUGH_SWAPS, 2 * k) * per_row)), 4 * size))
     largest = max(16 * k, min(LARGEST_SAMPLE, int(SAMPLE_BYTES / (8 * entries))))
     size = n if n <= min(1.5 * size, LARGEST_SAMPLE) else min(size, largest, n)

@@ -84,7 +84,7 @@ def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
         else:
             if k > sampled_for:
                 sampled_for = min(max(8, 1 << (k - 1).bit_length()), job.rows.n)
-                sample = job.sample(sampled_for, job.effort(sampled_for).sample)
+                sample = job.sample(sampled_for, job.effort(sampled_for, warm=True).sample)
             warm = start is not None and k - start.n <= 2
             fitted = job.run(k, start, sample, job.effort(k, warm).swaps)
         if fitted[4] > previous:
