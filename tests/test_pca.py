@@ -262,3 +262,14 @@ def test_sparse_scores_keep_their_digits_beside_an_offset_column(gaps):
     model = cd.pca(X, 3)
     X[0, 7] *= not gaps
     assert_allclose(model.transform(sp.csr_array(X))[1:], model.transform(X)[1:], atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_directions_beyond_the_rank_of_repeated_rows_whiten_to_zero(seed):
+    rng = np.random.default_rng(seed)
+    d = rng.integers(8, 120)
+    rank = rng.integers(2, d)
+    X = np.tile(rng.normal(size=(rank + 1, d)), (400 // rank + 2, 1))
+    scores = cd.pca(X, whiten=True).transform(X)
+    assert not scores[:, rank:].any()
+    assert_allclose(scores[:, :rank].std(axis=0, ddof=1), 1)

@@ -15,8 +15,9 @@ from .request import Goal
 
 # An eigensolver's error, relative to the largest eigenvalue.
 SOLVER_NOISE = 32 * EPSILON
-# Pairs above this share of the largest leak no more into the small ones than an SVD's rounding does.
+# Pairs above this share of the largest leak into the small ones too little to matter, but for the faintest.
 LEAKLESS = 0.02
+FAINT = 1e-22
 TWIN_CORRELATION = 0.995
 
 
@@ -60,7 +61,25 @@ def rotated_spectrum(
         values[large:] = np.minimum(small, values[large - 1])
         wanted = turn[: max(goal.count(values) - large, 1)]
         vectors[large : large + len(wanted)] = multiply(wanted, vectors[large:], threads)
+        _remove_leaks(values[: large + len(wanted)], vectors, large, second_pass, threads)
     return _head(values, vectors, goal)
+
+
+def _remove_leaks(
+    values: Array, vectors: Array, large: int, second_pass: Callable[[Array], Array], threads: int
+) -> None:
+    """A direction that is 1e-13 off perpendicular to the large ones shows a variance where there is none.
+
+    Another pass measures the overlap, and its Schur complement is what really remains.
+    """
+    faint = np.flatnonzero(values < FAINT * values[0])
+    if len(faint) == 0 or values[faint[0]] < (16 * EPSILON) ** 2 * values[0]:
+        return
+    inner = second_pass(np.vstack([vectors[:large], vectors[faint]]))
+    overlap = inner[large:, :large] / inner.diagonal()[:large]
+    rest, turn = all_pairs(inner[large:, large:] - multiply(overlap, inner[:large, large:], threads), threads)
+    values[faint] = np.minimum(rest, values[faint[0] - 1])
+    vectors[faint] = multiply(turn, vectors[faint] - multiply(overlap, vectors[:large], threads), threads)
 
 
 def _most_twins(matrix: Array) -> int:
