@@ -67,7 +67,7 @@ CONTAINERS = {
         *[pytest.param(container, 1_000_000, 128, marks=slow) for container in CONTAINERS],
         *[pytest.param(container, 20_000_000, 3, marks=slow) for container in ("uint8", "memory map")],
         *[pytest.param(container, 15_000_000, 10, marks=slow) for container in ("uint8", "memory map")],
-        *[pytest.param(container, 1000, 100_000, marks=slow) for container in ("uint8", "memory map")],
+        *[pytest.param(container, 400, 250_000, marks=slow) for container in ("uint8", "memory map")],
     ],
 )
 def test_working_memory_is_bounded(container, n, d, tmp_path):

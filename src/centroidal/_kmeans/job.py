@@ -6,7 +6,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cached_property, cmp_to_key
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,7 @@ class Job:
             # The trip to the user's units rounds the centres, and the labels must belong to them as returned.
             centers = space.to_user_units(centers, rows)
             if isinstance(self.options.init, str):
-                centers = centers[np.lexsort(centers.T[::-1])]
+                centers = np.array(sorted(centers, key=cmp_to_key(_first_difference)))
             labels, sizes, errors = self.measure(centers)
             inertia = float(errors.sum())
             restarts[restarts.argmin()], history[-1] = inertia, inertia / rows.total_weight
@@ -142,6 +142,12 @@ def open_for_job(X: Any, sample_weight: Any, options: Options) -> tuple[Any, typ
 
         return open_chunks(X, sample_weight, options.n_threads), ChunkedJob
     return _input.open_rows(X, sample_weight), Job
+
+
+def _first_difference(a: NDArray[Any], b: NDArray[Any]) -> int:
+    # np.lexsort would take kilobytes for each column.
+    column = (a != b).argmax()
+    return int(a[column] > b[column]) - int(a[column] < b[column])
 
 
 def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:

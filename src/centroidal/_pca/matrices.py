@@ -72,7 +72,10 @@ def complete_basis(vectors: Array, known: int, threads: int) -> None:
     elif known < count:
         spare = np.random.default_rng(size).standard_normal(out=vectors[known:])
         if known:
-            spare -= multiply(multiply(vectors[:known], spare.T, threads).T, vectors[:known], threads)
+            overlaps = multiply(vectors[:known], spare.T, threads).T
+            for first, width in spans(size, max(256, SLAB // known)):
+                columns = slice(first, first + width)
+                spare[:, columns] -= multiply(overlaps, vectors[:known, columns], threads)
         spare /= np.sqrt(np.einsum("ij,ij->i", spare, spare))[:, None]
         orthonormalize(spare, threads)  # which leaves only small corrections for the whole set
     orthonormalize(vectors, threads)

@@ -158,6 +158,8 @@ cdef class Clusters:
         cdef Py_ssize_t j, other
         memcpy(holder, new_index, self.k * sizeof(int))
         for j in range(self.k):
+            if self.interrupted(self.k):
+                return
             while holder[j] != j and not self.interrupted(self.k):
                 other = holder[j]
                 swap_ranges(self.centers.at(j), self.centers.at(j + 1), self.centers.at(other))

@@ -101,7 +101,7 @@ cdef class DensePoints(ScreenedPoints):
     def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
         self.describe(rows, team, block, False)
         self.row_words = self.center_words = (self.d + 1) // 2
-        self.panel_cost = self.d / 4.0 + 3
+        self.panel_cost, self.staged_rows = self.d / 4.0 + 3, max(1, min(LANES, (1 << 16) // self.width))
         self.rounding = (self.d / <double>LANES + 32) * ROUNDING
         self.longest = (46339 - sqrt(self.d) / 2) / (1 + self.rounding)
         self.balance = sqrt(self.d / 12.0) / self.longest
@@ -246,19 +246,19 @@ cdef class DensePoints(ScreenedPoints):
         cdef bint streaming = rows_are_contiguous(self.rows) and cursor.count == self.block
         staging.values, staging.upcoming = packer.staged, <char*>packer.staged
         staging.upcoming_step = self.d * self.rows.values.size * LANES // self.width if streaming else 0
-        for batch in range((cursor.count + LANES - 1) // LANES):
-            start = batch * LANES
-            count = min(LANES, cursor.count - start)
+        for batch in range((cursor.count + self.staged_rows - 1) // self.staged_rows):
+            start = batch * self.staged_rows
+            count = min(self.staged_rows, cursor.count - start)
             if in_place and kind == layout.FLOAT32 and self.single_shift:
                 self.stage_in_place(&staging, cursor, start, count, True)
             elif in_place and kind == layout.FLOAT64:
                 self.stage_in_place(&staging, cursor, start, count, False)
             else:
                 for i in range(count):
-                    self.stage_loaded(&staging, cursor, start + i)
+                    self.stage_loaded(&staging, cursor, start, i)
             staging.positions = cursor.listed + start
             if streaming:
-                staging.upcoming = self.rows.values.data + (cursor.first + start + LANES) * self.rows.row_stride
+                staging.upcoming = self.rows.values.data + (cursor.first + start + count) * self.rows.row_stride
             self.quantize(&staging, count, rows.words, rows.measures)
 
     cdef inline void stage_in_place(
@@ -269,33 +269,38 @@ cdef class DensePoints(ScreenedPoints):
         cdef int i
         for i in range(count):
             if not self.stage(staging, i, data + cursor.listed[start + i] * self.rows.row_stride, single):
-                self.stage_loaded(staging, cursor, start + i)
+                self.stage_loaded(staging, cursor, start, i)
 
-    cdef void stage_loaded(self, Staging* staging, Cursor* cursor, int i) noexcept nogil:
-        cdef const double* values = self.point(cursor, i).values
-        if not self.stage(staging, i % LANES, values, False) and not all_usable(values, self.d):
+    cdef void stage_loaded(self, Staging* staging, Cursor* cursor, int start, int i) noexcept nogil:
+        cdef const double* values = self.point(cursor, start + i).values
+        if not self.stage(staging, i, values, False) and not all_usable(values, self.d):
             self.team.fail(BAD_VALUE)
-            self.stage(staging, i % LANES, self.shift, False)
+            self.stage(staging, i, self.shift, False)
 
     cdef void pack_panel(
         self, Centers centers, const int* members, int count, Packed packed, Py_ssize_t panel, Packer* packer
     ) noexcept nogil:
-        cdef int* words = packed.words + panel * LANES * self.row_words
-        cdef Measures measures = measures_from(packed.measures, panel * LANES)
         cdef Staging staging
-        cdef int* by_row = <int*>(packer.staged + LANES * self.width)
+        cdef int* by_row = <int*>(packer.staged + self.staged_rows * self.width)
+        cdef int* words
+        cdef Measures measures
         cdef Py_ssize_t w, row_words = self.row_words
-        cdef int i
+        cdef int i, batch, start, size
         staging.values, staging.positions = packer.staged, ALL_ROWS
         staging.upcoming, staging.upcoming_step = <char*>packer.staged, 0
-        for i in range(count):
-            self.stage(&staging, i, centers.at(members[i]), False)
-        self.quantize(&staging, count, by_row, measures)
-        for i in range(count):
-            measures.step[i] *= -2
-        for w in range(row_words):
-            for i in range(count):
-                words[w * LANES + i] = by_row[i * row_words + w]
+        for batch in range((count + self.staged_rows - 1) // self.staged_rows):
+            start = batch * self.staged_rows
+            size = min(self.staged_rows, count - start)
+            words = packed.words + panel * LANES * row_words + start
+            measures = measures_from(packed.measures, panel * LANES + start)
+            for i in range(size):
+                self.stage(&staging, i, centers.at(members[start + i]), False)
+            self.quantize(&staging, size, by_row, measures)
+            for i in range(size):
+                measures.step[i] *= -2
+            for w in range(row_words):
+                for i in range(size):
+                    words[w * LANES + i] = by_row[i * row_words + w]
 
     cdef void score(
         self, const Packed* rows, const int* listed, int count, const Packed* centers, Py_ssize_t panel, int panels,

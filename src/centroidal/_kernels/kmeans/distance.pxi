@@ -136,19 +136,32 @@ cdef class Centers:
         self.support_size[j] = found
 
     cdef int fill(self, Rows source) except -1:
-        cdef Py_ssize_t j
-        load_rows(source, 0, self.k, self.values, self.width, 1)
-        if not all_usable(self.values, self.k * self.width):
-            raise ValueError(f"the centres (or init) must be finite and at most {LARGEST_VALUE:g} in size")
-        for j in range(self.k):
-            self.changed(j)
+        cdef Py_ssize_t j, first = 0, count
+        while first < self.k:
+            count = min(self.k - first, 1 + (1 << 20) // self.width)
+            load_rows(source, first, count, self.at(first), self.width, 1)
+            if not all_usable(self.at(first), count * self.width):
+                raise ValueError(f"the centres (or init) must be finite and at most {LARGEST_VALUE:g} in size")
+            for j in range(first, first + count):
+                self.changed(j)
+            first += count
+            PyErr_CheckSignals()
         return 0
+
+    cdef void copy_from(self, Centers other, Team team) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.k):
+            if j * self.width > 1 << 20 and team.stopped():
+                return
+            memcpy(self.at(j), other.at(j), self.width * sizeof(double))
+            self.changed(j)
 
     cdef object to_array(self, bint single):
         cdef Py_ssize_t i, j
         array = np.empty((self.k, self.d), "f" if single else "d")
         cdef void* out = address(array)
         for j in range(self.k):
+            PyErr_CheckSignals()
             if single:
                 for i in range(self.d):
                     (<float*>out)[j * self.d + i] = <float>self.at(j)[i]

@@ -107,7 +107,7 @@ cdef class Runner:
     cdef void keep(self) noexcept nogil:
         cdef Py_ssize_t j, row
         if self.centers is not self.whole.centers:
-            memcpy(self.centers.values, self.whole.centers.values, self.whole.k * self.whole.width * sizeof(double))
+            self.centers.copy_from(self.whole.centers, self.whole.team)
         if self.label_data != self.whole.labels:
             self.whole.points.unsort(self.whole.labels, self.label_data)
         for j in range(self.whole.k):

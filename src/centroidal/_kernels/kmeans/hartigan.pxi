@@ -35,7 +35,7 @@ cdef class Mover:
         cdef Py_ssize_t j
         cdef double typical = self.partition.total_weight / self.points.n
         for j in range(self.partition.k):
-            if self.points.sparse or self.partition.spherical:
+            if (self.points.sparse or self.partition.spherical) and not self.partition.interrupted(j):
                 self.length2[j] = squared_length(self.partition.sums_of(j), self.points.width)
             self.reweigh(j)
             self.partition.centers.welcome[j] = max(0.5, self.mass[j] / (self.mass[j] + typical))

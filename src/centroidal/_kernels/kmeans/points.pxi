@@ -65,7 +65,7 @@ cdef class Points:
         self.batch = 1 if sparse else max(1, min(32, 1024 // self.width))
         if is_column_major(rows) and self.width < 8192:
             self.batch = 64 if self.width < 1024 else 32  # several cache lines of each column
-        self.spare = SPARE_BYTES + rows.nbytes - (0 if sparse else 2000 * self.d)  # less the tiles' scratch
+        self.spare = SPARE_BYTES + rows.nbytes - (0 if sparse else 800 * self.d)  # less the tiles' scratch
         return 0
 
     cdef bint afford(self, double size) noexcept:

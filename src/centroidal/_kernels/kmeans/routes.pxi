@@ -50,7 +50,7 @@ cdef Points points_for(Rows rows, Team team, Py_ssize_t k, bint repeated):
     cdef Py_ssize_t block = min(LONGEST_SCREEN_BLOCK, round_up(rows.n // 8 + 1, 64))
     if is_thin(rows):
         return SparsePoints(rows, team, block, repeated)
-    return DensePoints(rows, team, min(block, round_up((1 << 19) // rows.d + 1, 64)), repeated)
+    return DensePoints(rows, team, min(block, round_up((1 << 19) // rows.d + 1, 32)), repeated)
 
 
 def prepare(Rows rows, Py_ssize_t k, threads):

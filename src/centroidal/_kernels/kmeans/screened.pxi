@@ -99,6 +99,7 @@ cdef class ScreenedPoints(Points):
     cdef float rounding  # ρ
     cdef float typical  # |x|² of an ordinary row
     cdef Py_ssize_t center_words
+    cdef int staged_rows  # vectors that are narrowed at a time, for dense rows
     cdef double panel_cost  # rough cycles to score one row against 16 centres
     cdef Packed kept  # all rows, if there is room
     cdef char* ready  # or NULL. Says which blocks of `kept` have been filled.
@@ -124,7 +125,7 @@ cdef class ScreenedPoints(Points):
             block_words = max(block_words, self.words_before(block + 1) - self.words_before(block))
         for worker in range(threads):
             packers[worker].cursor = cursors + worker * CURSOR_STEP
-            packers[worker].staged = <float*>arena.empty(0 if self.sparse else 2 * LANES * self.width, sizeof(float))
+            packers[worker].staged = <float*>arena.empty(2 * self.staged_rows * self.width, sizeof(float))
             if self.ready == NULL:
                 packers[worker].rows.words = <int*>arena.empty(block_words, sizeof(int))
                 packers[worker].rows.measures = new_measures(arena, self.block)

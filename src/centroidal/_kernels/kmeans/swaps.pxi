@@ -43,9 +43,8 @@ cdef class Search:
         cdef Ranking ranking = self.mover.ranking
         cdef double least_loss = INFINITY, most_cost = 0
         self.best_cost = self.partition.cost()
-        memcpy(self.best.values, self.partition.centers.values, self.best.k * self.best.width * sizeof(double))
+        self.best.copy_from(self.partition.centers, self.partition.team)
         for j in range(self.best.k):
-            self.best.changed(j)
             self.losses[j], self.closest[j] = 0, INFINITY
         for row in range(n):
             j = self.partition.labels[row]
@@ -143,7 +142,10 @@ cdef class Search:
             if self.partition.team.stopped():
                 return
             gain = self.attempt()
-            draws = draws + 1 if together == 1 and fabs(gain) < DRAW else 0
+            if together == 1 and fabs(gain) < DRAW:
+                draws += 1
+            elif gain > 0 or swaps >= AMPLE_SWAPS:
+                draws = 0
             if gain > CLOSE / k:
                 failures = 0
             else:
