@@ -1,5 +1,6 @@
 """On real worker processes, which listen on the loopback address only."""
 
+import gc
 import logging
 import os
 import pickle
@@ -51,6 +52,14 @@ def test_results_equal_those_in_memory(client, cut):
     model = cd.pca(chunks, 3, sample_weight=da.from_array(weights, 999))
     assert_same_model(model, cd.pca(X, 3, sample_weight=weights))
     assert_allclose(model.transform(chunks).compute(), model.transform(X))
+
+
+def test_lazy_labels_outlive_the_callers_reference_to_persisted_rows(client):
+    X = blobs(500)
+    fit = cd.kmeans(persisted(da.from_array(X, 100)), 3, random_state=0)
+    gc.collect()
+    client.submit(int).result()  # by now the scheduler has heard of any release
+    assert_array_equal(fit.labels.compute(), fit.predict(X))
 
 
 def test_the_scheduler_does_not_change_a_bit(client):

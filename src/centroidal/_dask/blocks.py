@@ -97,7 +97,8 @@ class Blocks:
             self.example = np.zeros((1, array.shape[1]), array.dtype)
             if hasattr(array._meta, "tocsr"):
                 self.example = type(array._meta)(self.example)
-            self.parts, self.sizes = array.to_delayed().ravel().tolist(), array.chunks[0]
+            # Optimising would drop the futures of a persisted array, and the cluster would free its data.
+            self.parts, self.sizes = array.to_delayed(optimize_graph=False).ravel().tolist(), array.chunks[0]
 
     def find_sizes(self) -> None:
         if math.isnan(sum(self.sizes)):

@@ -40,7 +40,8 @@ def kmeans(
         Greedy k-means++, k distinct rows, or the centres to start from. Unless it is an array,
         clusters are numbered in lexicographic order of their centres.
     n_init : int or "auto"
-        Independent starts, of which the best is kept. "auto" is 1, or 10 for unrefined random starts.
+        Independent starts, of which the best is kept. "auto" is 1, but 2 for some small refined fits
+        and 10 for unrefined random starts.
     refine : bool or "auto"
         Improve each start by swapping centres and moving single rows before the final Lloyd run.
         "auto" is on unless `init` is an array. False gives the textbook algorithm.

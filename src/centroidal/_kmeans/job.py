@@ -67,7 +67,10 @@ class Job:
         if optimum := self.optimum(k, k):
             return self.result(self.run(k, optimum, None, -1, watcher))
         effort = self.effort(k)
-        return self.result(self.run(k, start, self.sample(k, effort.sample), effort.swaps, watcher))
+        swaps = effort.swaps
+        if effort.shared and self.options.any_restarts:
+            self.options, swaps = self.options._replace(restarts=2), swaps // 2
+        return self.result(self.run(k, start, self.sample(k, effort.sample), swaps, watcher))
 
     def run_unrefined(
         self, k: int, start: Rows | None = None, watcher: Watcher = None

@@ -15,6 +15,7 @@ METRICS = ("euclidean", "cosine")
 class Options(NamedTuple):
     init: Any  # a name from STARTS, or centres
     restarts: int
+    any_restarts: bool  # the user left their number to us
     refine: bool
     max_iter: int
     tol: float
@@ -43,7 +44,7 @@ def check_options(
     if not given:
         _input.choice("init", init, STARTS)
     refine = not given if isinstance(refine, str) and refine == "auto" else _input.flag("refine", refine)
-    if isinstance(n_init, str) and n_init == "auto":
+    if any_restarts := isinstance(n_init, str) and n_init == "auto":
         restarts = 10 if not given and init == "random" and not refine else 1
     else:
         restarts = _input.count("n_init", n_init)
@@ -54,6 +55,7 @@ def check_options(
     return Options(
         init,
         1 if given and not refine else restarts,  # they would all be the same
+        any_restarts,
         refine,
         min(_input.count("max_iter", max_iter), 2**62),
         tol,

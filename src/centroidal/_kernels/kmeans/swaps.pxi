@@ -165,7 +165,7 @@ cdef class Search:
         self.make_sure_swaps()
         # Roughly what the best of ten restarts gains on one. Among small clusters single-row moves gain more.
         cdef double luck = (0.25 if self.best.d <= 16 else 0.05) / sqrt(k)
-        if self.polish_gain < luck * cost or swaps >= AMPLE_SWAPS:
+        if self.polish_gain < luck * cost or swaps >= AMPLE_SWAPS or k <= 12:
             self.speculate(swaps)
         self.restore()
         if last_word and not self.partition.team.stopped():
