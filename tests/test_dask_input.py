@@ -165,7 +165,7 @@ def test_frames_keep_their_names_and_are_matched_by_them():
     assert_same_model(cd.pca(lazy[lazy["f"] > 400]), cd.pca(frame[401:]))
     with pytest.raises(ValueError, match="column 'f', row 500;"):
         cd.pca(lazy.assign(f=lazy["f"].where(lazy["f"] != 500)))
-    with pytest.raises(TypeError, match="column 'g' (holds|must hold real numbers)"):
+    with pytest.raises(TypeError, match=r"column 'g' (holds|must hold real numbers)"):
         cd.kmeans(lazy.assign(g="text"), 3)
 
 

@@ -36,7 +36,9 @@ cdef struct Tile:
     Py_ssize_t words, row_step
 
 
-cdef inline void score_tile(const Tile* tile, Py_ssize_t panel, float* scores, int panels, bint fetching) noexcept nogil:
+cdef inline void score_tile(
+    const Tile* tile, Py_ssize_t panel, float* scores, int panels, bint fetching
+) noexcept nogil:
     """The register tile: rows against one or two panels."""
     cdef vi[TILE_ROWS][2] sums
     cdef vi[2] across
