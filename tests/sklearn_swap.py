@@ -21,6 +21,8 @@ EXCUSED = {
     "test_kmeans_init_auto_with_initial_centroids*": "private: reads _n_init",
     "test_n_init_auto*": "private: reads _n_init",
     "test_minibatch_kmeans_init_size": "private: reads _init_size",
+    "test_kmeans_tol_scaled_by_mean_feature_variance*": "private: reads _tol (from 1.10)",
+    "test_kmeans_blas_limited_in_openmp_loop": "private: watches BLAS, which is unused here (from 1.10)",
     "test_sample_weight_init*": "private: calls _init_centroids",
     "test_sample_weight_zero*": "private: calls _init_centroids",
     "test_pca_svd_solver_auto*": "private: reads _fit_svd_solver",

@@ -11,7 +11,7 @@ cdef class Team:
     cdef readonly int threads
     cdef int failure
     cdef object error
-    cdef const void* caller
+    cdef unsigned long caller
     cdef double next_poll
 
     cdef void run(self, Task task, void* context, Py_ssize_t count, int threads) noexcept nogil

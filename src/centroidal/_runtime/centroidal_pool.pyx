@@ -8,12 +8,15 @@ from libc.string cimport memset
 cdef extern from "runtime.h" namespace "centroidal" nogil:
     const int max_threads
     void parallel_for(Task, void*, Py_ssize_t, int, int (*)(void*) noexcept nogil, void*)
-    const void* thread_token()
     double monotonic_seconds()
     bint cpu_has_neon()
     bint cpu_has_avx2()
     bint cpu_has_avx512()
     void prefer_huge_pages(void*, size_t)
+
+cdef extern from "Python.h" nogil:
+    # Not a thread-local variable: glibc aborts if it cannot allocate one.
+    unsigned long thread_token "PyThread_get_thread_ident"()
 
 cdef extern from * nogil:
     int atomic_load "__atomic_load_n"(int*, int)

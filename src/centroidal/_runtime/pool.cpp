@@ -155,11 +155,6 @@ void parallel_for(Task task, void *context, std::ptrdiff_t count, int threads, S
     for (std::ptrdiff_t index = 0; index < count && !stopped(team); ++index) task(context, index, 0);
 }
 
-const void *thread_token() {
-    static thread_local char token;
-    return &token;
-}
-
 double monotonic_seconds() {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

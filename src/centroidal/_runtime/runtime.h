@@ -13,8 +13,6 @@ using Stopped = int (*)(void *team);
 // The caller works too, as worker 0, and alone if the pool is serving another call.
 void parallel_for(Task task, void *context, std::ptrdiff_t count, int threads, Stopped stopped, void *team);
 
-// An address that identifies the calling thread.
-const void *thread_token();
 double monotonic_seconds();
 
 bool cpu_has_neon();

@@ -230,10 +230,20 @@ cdef void merge_band(void* context, Py_ssize_t band, int _worker) noexcept nogil
                     job.out[i * d + j] = job.out[j * d + i] = values[(i - top) * DLANES + j - left]
 
 
+cdef void touch_pages(Team team, double* values, Py_ssize_t count) noexcept nogil:
+    """One task writes all over a fresh matrix. Faulting in a huge one there would hold up Ctrl-C."""
+    cdef Py_ssize_t page
+    for page in range(count // 512 if count > 2 ** 23 else 0):
+        if page % 256 == 0 and team.stopped():
+            return
+        values[512 * page] = 0
+
+
 cdef merge_triangles(Team team, const double* matrices, Py_ssize_t d, Py_ssize_t parts, Py_ssize_t step):
     matrix = np.empty((d, d))
     cdef MergeJob job = MergeJob(matrices, doubles(matrix), d, parts, step, (step + 2) * step)
     with nogil:
+        touch_pages(team, job.out, d * d)
         team.run(merge_band, &job, pieces(d, DLANES), team.threads if d > 100 else 1)
     return matrix
 
@@ -266,6 +276,7 @@ def scatter(Rows rows, shift, int bits, threads):
     job.scratch_bytes = step * STRIP * (8 if bits == 64 else 4) + (PATCH_VALUES + 2 * step) * 8
     job.scratch = <char*>arena.empty(job.parts * job.shares, job.scratch_bytes)
     with nogil:
+        touch_pages(team, job.matrices, job.parts * (step + 2) * step)
         team.run(scatter_task, &job, job.parts * job.shares, team.threads)
     matrix = merge_triangles(team, job.matrices, d, job.parts, step)
     team.check()
