@@ -24,6 +24,16 @@ def thin(n, d, per_row):
     return sparse.csr_array((rng.random(n * per_row), columns.ravel(), np.arange(n + 1) * per_row), (n, d))
 
 
+def jumbled(X):
+    """The same number of entries in each row, but not in order."""
+    columns = np.random.default_rng(0).permutation(X.shape[1])[X.indices]
+    return sparse.csr_array((X.data, columns, X.indptr), X.shape)
+
+
+def labelling(X):
+    return partial(cd.assign, X, np.eye(2, X.shape[1], dtype="f4"))
+
+
 def endless(n, d):
     """Many distinct rows in little memory: each overlaps the one before."""
     return np.lib.stride_tricks.sliding_window_view(noise(n + d - 1, 1).ravel(), d)
@@ -75,6 +85,10 @@ WHOLE_CALLS = {
     "huge k": lambda: partial(cd.kmeans, noise(60_000, 16), 20_000, max_iter=2),
     "sparse": lambda: partial(cd.kmeans, thin(50_000, 200_000, 30), 200, max_iter=2),
     "sparse columns": lambda: partial(cd.kmeans, thin(1_000_000, 5000, 20).tocsc(), 4, max_iter=2),
+    "sparse coordinates": lambda: labelling(thin(1_000_000, 5000, 30).tocsc().tocoo()),
+    "sparse, unsorted": lambda: labelling(jumbled(thin(1_000_000, 5000, 30))),
+    "sparse, long unsorted rows": lambda: labelling(jumbled(thin(2, 4_000_000, 4_000_000))),
+    "sparse, very many rows": lambda: labelling(sparse.csc_array((100_000_000, 50))),
     "pca, square": lambda: partial(cd.pca, noise(2500, 2500, "f8")),
     "pca, wide": lambda: partial(cd.pca, noise(300, 200_000)),
     "pca, iterated": lambda: partial(cd.pca, thin(200_000, 30_000, 10), 20),

@@ -1,9 +1,32 @@
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-def structure_of(starts: NDArray[Any], indices: NDArray[Any], stored: int, width: int) -> str: ...
+_Array: TypeAlias = NDArray[Any]
+
+def is_canonical(indptr: _Array, indices: _Array, stored: int, lines: int, width: int) -> bool: ...
+def tidy_rows(
+    old_values: _Array,
+    old_indices: _Array,
+    old_starts: _Array,
+    values: _Array,
+    indices: _Array,
+    starts: _Array,
+    width: int,
+    logical: bool,
+) -> None: ...
+def count_rows(rows: _Array, starts: _Array) -> bool: ...
+def group_by_row(
+    old_values: _Array,
+    rows: _Array,
+    columns: _Array,
+    values: _Array,
+    indices: _Array,
+    starts: _Array,
+    width: int,
+    compressed: bool,
+) -> None: ...
 
 class Rows:
     n: int
@@ -16,7 +39,7 @@ class Rows:
     names: tuple[Any, ...] | None
     weight_array: NDArray[np.float64] | None
     total_weight: float
-    def __init__(self, source: Any, names: tuple[Any, ...] | None = None, on_disk: bool = False) -> None: ...
+    def __init__(self, source: Any, names: tuple[Any, ...] | None = None, frugal: bool = False) -> None: ...
     def weighted(self, weights: NDArray[np.float64]) -> Rows: ...
     def mapped(
         self, shift: ArrayLike | None = None, gain: ArrayLike | None = None, normalize: bool = False

@@ -1,12 +1,11 @@
 """A no-copy description of the input, which the kernels of every instruction set read."""
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+
+from centroidal._runtime.centroidal_pool cimport Team
 
 import numpy as np
-
-cdef enum:
-    CANONICAL, UNSORTED, BAD_STARTS, BAD_INDICES
 
 cdef dict KINDS = {np.dtype(np.longdouble): LONG_DOUBLE} | {
     np.dtype(code): kind
@@ -41,61 +40,14 @@ cdef Strip last_axis(array, Py_ssize_t* outer_stride=NULL) except *:
     return strip
 
 
-ctypedef fused Start:
-    int32_t
-    int64_t
-
-ctypedef fused Index:
-    int32_t
-    int64_t
-
-
-cdef int scan_structure(
-    const Start* starts, const Index* indices, Py_ssize_t lines, Py_ssize_t stored, Py_ssize_t width
-) noexcept nogil:
-    cdef Py_ssize_t i, descents = 0
-    cdef Index low = 0, high = 0
-    for i in range(lines):
-        if starts[i] > starts[i + 1]:
-            return BAD_STARTS
-    if starts[0] != 0 or starts[lines] > stored:
-        return BAD_STARTS
-    for i in range(starts[lines]):
-        low, high = min(low, indices[i]), max(high, indices[i])
-    if low < 0 or high >= width:
-        return BAD_INDICES
-    # An index may fail to exceed the one before it only where a new line starts.
-    for i in range(1, starts[lines]):
-        descents += indices[i] <= indices[i - 1]
-    for i in range(1, lines):
-        if 0 < starts[i] < starts[i + 1]:
-            descents -= indices[starts[i]] <= indices[starts[i] - 1]
-    return UNSORTED if descents else CANONICAL
-
-
-def structure_of(starts, indices, Py_ssize_t stored, Py_ssize_t width):
-    """Classify a compressed matrix by its contiguous int32 or int64 arrays."""
-    cdef const void* first = address(starts)
-    cdef const void* second = address(indices)
-    cdef Py_ssize_t lines = len(starts) - 1
-    cdef bint wide_starts = starts.itemsize == 8, wide_indices = indices.itemsize == 8
-    cdef int found
-    with nogil:
-        if wide_starts and wide_indices:
-            found = scan_structure(<const int64_t*>first, <const int64_t*>second, lines, stored, width)
-        elif wide_starts:
-            found = scan_structure(<const int64_t*>first, <const int32_t*>second, lines, stored, width)
-        elif wide_indices:
-            found = scan_structure(<const int32_t*>first, <const int64_t*>second, lines, stored, width)
-        else:
-            found = scan_structure(<const int32_t*>first, <const int32_t*>second, lines, stored, width)
-    return ("canonical", "unsorted", "bad indptr", "bad index")[found]
+include "structure.pxi"
+include "csr.pxi"
 
 
 cdef class Rows:
     """Rows held as a 2-D array, a list of column arrays or a canonical CSR matrix, all checked by the door."""
 
-    def __init__(self, source, names=None, bint on_disk=False):
+    def __init__(self, source, names=None, bint frugal=False):
         cdef Py_ssize_t column
         self.source, self.names = source, names
         if isinstance(source, np.ndarray):
@@ -118,10 +70,10 @@ cdef class Rows:
             self.owned = source.data, np.ascontiguousarray(source.indptr), np.ascontiguousarray(source.indices)
             self.values = last_axis(self.owned[0])
             self.starts, self.indices = last_axis(self.owned[1]), last_axis(self.owned[2])
-            self.longest = (source.indptr[1:] - source.indptr[:self.n]).max(initial=0)
+            self.longest = longest_line(self.starts, self.n)
             self.nbytes = sum([part.nbytes for part in self.owned])
             self.single = self.values.kind == FLOAT32
-        if on_disk:
+        if frugal:  # the input lies on disk, or this copy of it has used up its size
             self.nbytes = 0
         self.total_weight = self.n
 
