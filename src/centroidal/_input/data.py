@@ -43,7 +43,8 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
         rows = Rows(frame_columns(X), names)
     elif type(X) is not np.ndarray and _is_sparse(X):
         check_shape(X.shape, what)
-        rows = Rows(canonical_csr(X))
+        csr = canonical_csr(X)
+        rows = Rows(csr, None, csr is not X)
     else:
         array = real_array(X, what)
         if array.ndim == 1:
