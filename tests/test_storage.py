@@ -108,6 +108,15 @@ def test_files_of_format_1_still_load():
     assert_allclose(model.transform(frame), cd.pca(frame, scale=True, whiten=True).transform(frame))
 
 
+def test_numpy_reads_what_was_saved_and_may_write_it_another_way(path):
+    fit = cd.kmeans(np.tile(X, (10_000, 1)), 3, max_iter=1)  # its labels take several pieces
+    fit.save(path)
+    assert_same(cd.load(path), fit)
+    rewrite(path, centers=fit.centers.astype(">f8", order="F"))
+    assert_same(loaded := cd.load(path), fit)
+    assert loaded.labels.flags.writeable
+
+
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     def full_disk(_):
         raise OSError("no space left")

@@ -3,10 +3,12 @@
 import json
 import os
 import zipfile
+from collections.abc import Callable
 from functools import partial
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._kmeans.options import METRICS
 from .._kmeans.result import KMeansResult
@@ -65,10 +67,9 @@ def save(result: KMeansResult | PCAResult, path: str | os.PathLike[str]) -> None
             array = np.asarray(value)
             arrays[name] = array if array.dtype.str[1:] in dtypes.split() else array.astype(dtypes[:2])
     header["arrays"] = list(arrays)
-    arrays["header"] = np.array(json.dumps(header).encode())
     # A result that was edited out of shape must not replace a good file with one that will not load.
-    _assemble(arrays.get)
-    write_arrays(path, arrays)
+    _assemble(header, arrays.get)
+    write_arrays(path, arrays | {"header": np.array(json.dumps(header).encode())})
 
 
 def load(path: str | os.PathLike[str]) -> KMeansResult | PCAResult:
@@ -102,11 +103,11 @@ def _read(file: IO[bytes]) -> KMeansResult | PCAResult:
     if file.read(2) != b"PK":
         raise _Refused("it is not an .npz file, so it is damaged or was not saved by centroidal")
     with zipfile.ZipFile(file) as archive:
-        return _assemble(partial(read_array, archive, file_size=file.seek(0, os.SEEK_END)))
+        read = partial(read_array, archive, file_size=file.seek(0, os.SEEK_END))
+        return _assemble(_header(read("header")), read)
 
 
-def _header(read: Any) -> dict[str, Any]:
-    stored = read("header")
+def _header(stored: NDArray[Any] | None) -> dict[str, Any]:
     header = json.loads(stored.item()) if stored is not None and stored.dtype.kind == "S" else None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise _Refused("it was not saved by centroidal")
@@ -118,8 +119,9 @@ def _header(read: Any) -> dict[str, Any]:
     return header
 
 
-def _assemble(read: Any) -> KMeansResult | PCAResult:
-    header, fields, lengths = _header(read), dict[str, Any](), dict[str, int]()
+def _assemble(header: dict[str, Any], read: Callable[[str], NDArray[Any] | None]) -> KMeansResult | PCAResult:
+    fields: dict[str, Any] = {}
+    lengths: dict[str, int] = {}
     for name, (dtypes, dimensions) in LAYOUTS[header["kind"]].items():
         array, axes = read(name), dimensions.rstrip("?")
         if array is None:
@@ -127,11 +129,12 @@ def _assemble(read: Any) -> KMeansResult | PCAResult:
             _require(axes != dimensions and name not in header["arrays"], f"{name!r} is missing")
             fields[name] = None
             continue
-        _require(array.dtype.str[1:] in dtypes.split(), f"{name!r} has the wrong type")
+        code = array.dtype.str[1:]  # without the byte order
+        _require(code in dtypes.split(), f"{name!r} has the wrong type")
         expected = tuple(map(lengths.setdefault, axes, array.shape))
         _require(array.ndim == len(axes) and array.shape == expected, f"{name!r} has the wrong shape")
         _require(name not in FINITE or np.isfinite(array).all(), f"{name!r} is not finite")
-        fields[name] = array.astype(array.dtype.newbyteorder("="), copy=False) if axes else array.item()
+        fields[name] = array.astype(code, copy=False) if axes else array.item()
 
     stored = header["feature_names"]
     _require(stored is None or len(stored) == lengths["d"], "there is not one name for each column")
