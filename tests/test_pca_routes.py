@@ -236,3 +236,41 @@ def test_float32_products_are_skipped_when_bound_to_fail(level, passes, monkeypa
     X[6000, 3] = np.nan
     with pytest.raises(ValueError, match="column 3, row 6000"):
         cd.pca(X, 10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_float32_rounding_does_not_hide_the_gap_between_twin_columns(seed):
+    X = np.random.default_rng(seed).normal(size=(20_000, 20)) * np.r_[1, 1e-4, [1e-5] * 18]
+    X[:, 1] += X[:, 0]
+    X = X.astype("f4")
+    assert_agrees(cd.pca(X, 2), X)
+
+
+@pytest.mark.parametrize("shape", [(900, 120), (120, 900)])
+@pytest.mark.parametrize("faintest", [0, 1e-13, 1e-11, 1e-8])
+@pytest.mark.parametrize("spread", [1, 1e-2])
+def test_one_faint_direction_among_many_empty_ones(shape, faintest, spread):
+    X = with_spectrum(*shape, np.r_[np.geomspace(1, spread, 10), faintest])
+    model = cd.pca(X, 20, whiten=True)
+    assert_agrees(model, X)
+    assert np.count_nonzero(model.whitening) == 10 + (faintest > 0)
+
+
+def test_float32_scores_of_components_beyond_the_rank():
+    X = noise(600, 100).astype("f4")
+    X[:, -1], X[:, -2] = X[:, 0], X[:, 1] + X[:, 2]
+    model = cd.pca(X)
+    expected = (X - model.mean) @ model.components.T
+    np.testing.assert_allclose(model.transform(X)[:, :-2], expected[:, :-2], 0, 1e-5)
+    np.testing.assert_allclose(model.transform(X)[:, -2:], expected[:, -2:], 1e-6, 1e-14)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f8", "F"), ("i2", "C")])
+def test_narrow_rows(isa, d, dtype, order):
+    X = np.asarray(noise(9001, d) * np.arange(1, d + 1) * 10 + 300, dtype, order)
+    counts = np.arange(len(X)) % 3
+    assert_agrees(cd.pca(X, sample_weight=counts), X, False, counts)
+    model = cd.pca(X)
+    assert_agrees(model, X)
+    np.testing.assert_allclose(model.transform(X), (X - model.mean) @ model.components.T, 1e-6, 1e-10)

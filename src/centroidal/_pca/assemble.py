@@ -4,25 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .. import _kernels
 from .._scaling import Array, Moments
-from .direct import Spectrum
-from .matrices import EPSILON, SLAB, spans
+from .matrices import EPSILON
 from .request import Request
 from .result import PCAResult
+from .spectrum import Spectrum
 
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
-
-# Loadings this close to the largest tie with it. It is above every route's rounding error.
-TIE = 1e-4
-
-
-def fix_signs(vectors: Array) -> None:
-    """Make the largest loading of each component positive; among tied ones, the first."""
-    for first, count in spans(len(vectors), max(1, SLAB // vectors.shape[1])):
-        block = vectors[first : first + count]
-        sizes = abs(block)
-        leader = (sizes >= (1 - TIE) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-        block *= np.sign(block[np.arange(count), leader])[:, None]
 
 
 def _whitening(spectrum: Spectrum, moments: Moments, scale: Array, single: bool) -> Array:
@@ -47,7 +36,7 @@ def assemble(
     values = spectrum.values = np.maximum(spectrum.values, 0.0)
     d, divisor = len(moments.shift), moments.divisor
     scale = moments.scale if request.scale else np.ones(d)
-    fix_signs(spectrum.vectors)
+    _kernels.pca.fix_signs(spectrum.vectors)
     left_out = min(moments.count, d) - len(values)
     rest = max(total - float(values.sum()), 0.0) if spectrum.rest is None else spectrum.rest
     return PCAResult(

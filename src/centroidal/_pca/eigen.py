@@ -6,7 +6,7 @@ from .. import _kernels
 from .._scaling import Array
 from . import lapack
 from .matrices import complete_basis, multiply, orthonormalize
-from .request import Goal
+from .spectrum import Goal
 
 # Up to this size LAPACK is as quick, and starts no threads.
 SMALL = 24
@@ -49,28 +49,30 @@ def leading_pairs(matrix: Array, goal: Goal, threads: int) -> tuple[Array, Array
 
 
 def all_pairs(matrix: Array, threads: int) -> tuple[Array, Array]:
-    return leading_pairs(matrix, Goal(len(matrix), None, 0.0, 0.0), threads)
+    return leading_pairs(matrix, Goal(len(matrix)), threads)
 
 
-def refine_pairs(matrix: Array, values: Array, vectors: Array, floor: float, threads: int) -> None:
+def refine_pairs(matrix: Array, values: Array, vectors: Array, floor: float, threads: int) -> float:
     """Improve, in place, the small ones among all the eigenpairs, down to values of `floor`.
 
     A matrix whose columns differ in size holds eigenvalues far below an eigensolver's noise. They are those
-    of the Schur complement of the large pairs, which has no large entries left.
+    of the Schur complement of the large pairs, which has no large entries left. Returns the size of the last
+    complement solved, to which the solver's noise in the smallest values is relative.
     """
     # A negative value shows how far down the matrix is rounding noise.
     large = int(np.count_nonzero(values > max(RESOLVED * values[0], floor, -100 * values[-1])))
     if not 0 < large < len(values):
-        return
+        return float(abs(values[0]))
     upper, lower = vectors[:large], vectors[large:]
     rotated = multiply(vectors, multiply(matrix, lower.T, threads), threads)
     leak = rotated[:large] / values[:large, None]
     complement = rotated[large:] - multiply(leak.T, rotated[:large], threads)
     small, turn = all_pairs(complement, threads)
-    refine_pairs(complement, small, turn, floor, threads)
+    resolved = refine_pairs(complement, small, turn, floor, threads)
     cleaned = lower - multiply(leak.T, upper, threads)
     upper += multiply(leak, lower, threads)
     lower[:] = multiply(turn, cleaned, threads)
     values[large:] = np.minimum(small, values[large - 1])
     if abs(leak).max() > 1e-8:  # the turn is orthogonal only up to its square
         orthonormalize(vectors, threads)
+    return resolved

@@ -4,10 +4,10 @@ import numpy as np
 
 from .._scaling import Array, Moments
 from .centring import Centring
-from .direct import Spectrum
 from .krylov import BLOCK, Imprecise, Operator, OverBudget, krylov_pairs
-from .request import Goal, Request, goal_for
+from .request import Request, goal_for
 from .source import ALLOWANCE, LocalSource, Source
+from .spectrum import Goal, Spectrum
 from .wide import to_components
 
 # Blocks of vectors that a search holds at least, counting its basis and temporaries.

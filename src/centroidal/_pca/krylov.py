@@ -16,7 +16,7 @@ from .._scaling import Array
 from . import lapack
 from .eigen import RESOLVED, eigen_cost, leading_pairs
 from .matrices import EPSILON, mix_in_place, multiply, orthonormalize
-from .request import Goal
+from .spectrum import NOISE, Goal
 
 # One vector of doubles on the widest CPUs. Larger blocks need more products in all.
 BLOCK = 8
@@ -25,8 +25,6 @@ STEP_COST = 1.5e7
 # Basis values that may be held beyond those of the answer itself.
 SPARE_VALUES = 2**23
 MOST_RESTARTS = 2000
-# Below this share of the largest eigenvalue, an SVD too would find only its own rounding.
-NOISE = (16 * EPSILON) ** 2
 # Smaller problems are always solved directly.
 LEAST_SIZE = 200
 # A residual bounds an eigenvalue's error. The vectors want a smaller one than float32's tolerance.
@@ -148,8 +146,7 @@ class _Lanczos:
     def ritz(self, goal: Goal) -> tuple[Array, Array, Array]:
         """The best pairs within the basis, as values and coefficients, and their residuals."""
         length = self.length
-        within = Goal(min(goal.most, length), goal.fraction, goal.total, goal.tolerance)
-        values, weights = leading_pairs(self.projected[:length, :length], within, self.threads)
+        values, weights = leading_pairs(self.projected[:length, :length], goal.at_most(length), self.threads)
         if self.end == self.operator.size:
             return values, weights, np.zeros(len(values))
         last = weights[:, length - self.newest :]
@@ -159,7 +156,7 @@ class _Lanczos:
 
     def restart(self, keep: int) -> None:
         """Shrink the basis to its best `keep` vectors. The remainder still holds all their residuals."""
-        values, weights, _ = self.ritz(Goal(keep, None, 0.0, 0.0))
+        values, weights, _ = self.ritz(Goal(keep))
         mix_in_place(weights, self.basis[self.start : self.end], self.threads)
         self.end, self.newest = self.start + keep, keep
         self.projected[:keep, :keep] = np.diag(values)

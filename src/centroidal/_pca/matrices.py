@@ -14,6 +14,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 # Values in a temporary block of a matrix that is too large to copy whole.
 SLAB = 2**19
+# Up to this size LAPACK's QR is quickest, and starts no threads.
+SMALL_QR = 64
 
 
 def spans(length: int, size: int) -> list[tuple[int, int]]:
@@ -64,18 +66,29 @@ def orthonormalize(vectors: Array, threads: int, tolerance: float = 1e-13) -> No
 
 
 def complete_basis(vectors: Array, known: int, threads: int) -> None:
-    """Fill the rows after the `known` ones, which are nearly orthonormal, and make them all exactly so."""
+    """Fill the rows after the `known` ones, which are nearly orthonormal, and make them all exactly so.
+
+    Signs may change.
+    """
     count, size = vectors.shape
-    if known < count == size and 2 * known < count:
-        square = lapack.call(4 * size**2 * known, np.linalg.qr, vectors[:known].T, mode="complete")[0]
-        vectors[known:] = square.T[known:]
-    elif known < count:
-        spare = np.random.default_rng(size).standard_normal(out=vectors[known:])
+    if size <= SMALL_QR:
+        vectors[:] = np.linalg.qr(vectors[:known].T, mode="complete")[0].T[:count]
+        return
+    if 2 * known < count:
+        # There is room for the others within the first `count` columns.
         if known:
-            overlaps = multiply(vectors[:known], spare.T, threads).T
-            for first, width in spans(size, max(256, SLAB // known)):
-                columns = slice(first, first + width)
-                spare[:, columns] -= multiply(overlaps, vectors[:known, columns], threads)
+            orthonormalize(vectors[:known], threads)
+        square = lapack.call(4 * count**2 * known, np.linalg.qr, vectors[:known, :count].T, mode="complete")[
+            0
+        ]
+        vectors[known:, :count], vectors[known:, count:] = square.T[known:], 0
+        return
+    if known < count:
+        spare = np.random.default_rng(size).standard_normal(out=vectors[known:])
+        overlaps = multiply(vectors[:known], spare.T, threads).T
+        for first, width in spans(size, max(256, SLAB // known)):
+            columns = slice(first, first + width)
+            spare[:, columns] -= multiply(overlaps, vectors[:known, columns], threads)
         spare /= np.sqrt(np.einsum("ij,ij->i", spare, spare))[:, None]
         orthonormalize(spare, threads)  # which leaves only small corrections for the whole set
     orthonormalize(vectors, threads)

@@ -18,28 +18,26 @@ if TYPE_CHECKING:
 # In float32 a score's error is about 1e-7 of the deviations of the columns that it draws on. Up to this ratio
 # of their variance to its own, that is small.
 SINGLE_VARIANCE_RATIO = 1e5
+# Multiplications for each row that float32 must halve to pay for reading the row twice.
+SECOND_READ = 5000
 
 
 def _threads(model: "PCAResult", rows: Rows, n_threads: int | None) -> int:
     return thread_count(n_threads, rows.n * max(model.components.size, 32) / 8)
 
 
-def _suits_single(model: "PCAResult", rows: Rows) -> bool:
-    """Whether float32 products are worth having, accurate enough and far from underflow."""
-    if not rows.single or rows.sparse or model.components.size <= 64 or rows.n < 16:
-        return False
+def _single_components(model: "PCAResult", rows: Rows) -> int:
+    """For how many leading components float32 products pay, are accurate and are far from underflow."""
     variances, components = model.explained_variance, model.components
-    if not (
-        1e-20 < variances[-1] <= variances[0] < 1e20
-        and model.scale.min() > 1e-10
-        and model.scale.max() < 1e10
-    ):
-        return False
-    if variances[0] < SINGLE_VARIANCE_RATIO * variances[-1]:
-        return True
+    if not rows.single or rows.sparse or components.size <= 64 or rows.n < 16:
+        return 0
+    if not (variances[0] < 1e20 and model.scale.min() > 1e-10 and model.scale.max() < 1e10):
+        return 0
+    if max(variances[0], 1e-15) < SINGLE_VARIANCE_RATIO * variances[-1]:
+        return len(variances)
     columns = np.einsum("ij,ij,i->j", components, components, variances) + variances[-1]
     drawn = np.einsum("ij,ij,j->i", components, components, columns)
-    return bool((drawn < SINGLE_VARIANCE_RATIO * variances).all())
+    return int(np.logical_and.accumulate(np.maximum(drawn, 1e-15) < SINGLE_VARIANCE_RATIO * variances).sum())
 
 
 def _project(
@@ -82,15 +80,23 @@ def transform_rows(model: "PCAResult", rows: Rows, n_threads: int | None = None)
     # Near the origin the mean can come out afterwards, and the tiles read the input where it lies.
     near = rows.n > 256 and abs(mean * gain).max() <= (NEAR * model.explained_variance[-1]) ** 0.5
     mapping = (None, mean, gain) if near or rows.sparse else (mean, None, gain)
-    single = _suits_single(model, rows)
-    return _project(rows, mapping, matrix.T, None, single, threads)
+    single, r = _single_components(model, rows), len(matrix)
+    if single == r or (single - 3 * (r - single)) * rows.d < SECOND_READ:
+        return _project(rows, mapping, matrix.T, None, single == r, threads)
+    # The last few, such as those beyond the rank, are taken again in float64.
+    scores = _project(rows, mapping, matrix.T, None, True, threads)
+    for first, count in spans(rows.n, 4 * SLAB // (r - single) + 1):
+        faint = np.empty((count, r - single), np.float32)
+        _kernels.pca.project(rows, mapping, matrix[single:].T, faint, threads, first=first)
+        scores[first : first + count, single:] = faint
+    return scores
 
 
 def restore_rows(model: "PCAResult", scores: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
     """The rows, in the user's units, that open scores stand for."""
     mean, scale, components = _vectors(model)
     mapping = None, None, None if model.whitening is None else np.sqrt(model.explained_variance, dtype=float)
-    single = _suits_single(model, scores)
+    single = _single_components(model, scores) == len(components)
     return _project(scores, mapping, components * scale, mean, single, _threads(model, scores, n_threads))
 
 

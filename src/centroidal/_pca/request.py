@@ -7,30 +7,10 @@ import numpy as np
 
 from .._input import choice, count, flag, seed, thread_count
 from .._input.options import RandomState
-from .._scaling import Array, Moments
+from .._scaling import Moments
+from .spectrum import Goal
 
 SOLVERS = ("auto", "svd")
-
-
-@dataclass(slots=True)
-class Goal:
-    """How many leading eigenvalues to find, and how well."""
-
-    most: int
-    fraction: float | None  # stop at the fewest that make up this share of `total`
-    total: float
-    tolerance: float  # the relative error allowed in each
-
-    def expected(self, size: int) -> int:
-        """A guess at how many of `size` values are wanted, before any is known."""
-        return self.most if self.fraction is None else 1 + int(size * self.fraction**4 / 4)
-
-    def count(self, values: Array) -> int:
-        """How many are wanted, given the first few. More than are given if those fall short."""
-        if self.fraction is None:
-            return self.most
-        enough = self.fraction * self.total * (1 - 1e-13)
-        return min(self.most, int(np.searchsorted(np.cumsum(np.maximum(values, 0)), enough)) + 1)
 
 
 @dataclass(slots=True)

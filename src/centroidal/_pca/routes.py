@@ -7,13 +7,15 @@ import numpy as np
 
 from .._scaling import Array, Moments
 from .centring import Centring
-from .direct import Spectrum, factor_spectrum, rotated_spectrum, scatter_spectrum
+from .direct import Products, factor_spectrum, scatter_spectrum
 from .eigen import eigen_cost
 from .forecast import worth_trying_single
 from .iteration import iterate
 from .krylov import LEAST_SIZE
-from .request import Goal, Request, goal_for
+from .request import Request, goal_for
+from .second_pass import SecondPass
 from .source import ALLOWANCE, LocalSource, Source
+from .spectrum import Goal, Spectrum
 from .summaries import Factor, Scatter, rotated_scatter
 from .wide import gram_spectrum, householder_spectrum, to_components
 
@@ -28,14 +30,15 @@ def from_factor(factor: Factor, request: Request) -> tuple[Spectrum, Goal]:
     ), goal
 
 
-def _scaled(scatter: Scatter, request: Request) -> tuple[Array, Array, Array | float]:
-    """The matrix and its sizes in the units that are decomposed, and the gain that takes them there."""
-    if not request.scale:
-        return scatter.matrix, scatter.sizes, 1.0
-    gain = 1 / scatter.moments.scale
-    matrix = scatter.matrix * gain
-    matrix *= gain[:, None]
-    return matrix, scatter.sizes * gain * gain, gain
+def _products(scatter: Scatter, request: Request) -> Products:
+    """The matrix in the units that are decomposed."""
+    matrix, sizes = scatter.matrix, scatter.sizes
+    if request.scale:
+        gain = 1 / scatter.moments.scale
+        matrix *= gain
+        matrix *= gain[:, None]
+        sizes = sizes * gain * gain
+    return Products(matrix, sizes, scatter.noise, scatter.moments.count - 1)
 
 
 def _by_factor(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
@@ -51,18 +54,24 @@ def _tall(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
     for single in [True, False] if worth_trying_single(source, request) else [False]:
         scatter = source.scatter(single)
         moments, goal = scatter.moments, goal_for(scatter.moments, request, source.single)
-        matrix, sizes, gain = _scaled(scatter, request)
-        if spectrum := scatter_spectrum(matrix, sizes, scatter.noise, moments.count - 1, goal, threads):
+        products = _products(scatter, request)
+        spectrum = scatter_spectrum(products, goal, threads)
+        if spectrum.errors is None:
             return spectrum, moments, goal
-        if scatter.noise < 1e-9:  # whole numbers were multiplied exactly
+        if not products.single:
             break
     if not isinstance(source, LocalSource):
         return _by_factor(source, request)
+    centring = Centring.of(moments, True, request.scale)
 
-    def second_pass(directions: Array) -> Array:
-        return rotated_scatter(source.rows, moments.mean, directions * gain, threads)
+    def times_scatter(directions: Array) -> Array:
+        stored = Centring.of(*source.survey(), request.scale) if source.rows.sparse else centring
+        return source.times_scatter(stored, directions, False)
 
-    return rotated_spectrum(matrix, second_pass, goal, threads), moments, goal
+    again = SecondPass(
+        lambda along: rotated_scatter(source.rows, centring, along, threads), times_scatter, threads
+    )
+    return again.spectrum(spectrum, products, goal), moments, goal
 
 
 def _wide(source: LocalSource, request: Request) -> tuple[Spectrum, Moments, Goal]:

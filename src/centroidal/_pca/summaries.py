@@ -90,17 +90,12 @@ def products(
     return *found, noise
 
 
-def subtract_outer(matrix: Array, vector: Array) -> None:
-    for first, count in spans(len(vector), max(1, 2**15 // len(vector))):
-        matrix[first : first + count] -= vector[first : first + count, None] * vector
-
-
 def _sparse_scatter(rows: Rows, threads: int) -> Scatter:
     moments, full = survey_columns(rows, threads)
     centring = Centring.of(moments, full, False)
     matrix = _kernels.pca.sparse_scatter(rows, centring.shift, threads)
     sizes = np.where(moments.squares > 0, matrix.diagonal(), 0.0)
-    subtract_outer(matrix, centring.offset * moments.weight**0.5)
+    _kernels.pca.subtract_outer(matrix, centring.offset, moments.weight)
     # Its sums run through all the rows, so equal terms can round the same way every time.
     expected = moments.squares + moments.weight * centring.offset**2
     errors = abs(sizes - expected) / np.where(sizes > 0, sizes, np.inf)
@@ -119,26 +114,24 @@ def scatter_of(rows: Rows, single: bool, threads: int) -> Scatter:
         shift = moments.mean
         matrix, sums, squares, noise = products(rows, shift, single, threads)
         moments = Moments.from_sums(rows, shift, sums, squares)
-    subtract_outer(matrix, moments.offset * moments.weight**0.5)
+    _kernels.pca.subtract_outer(matrix, moments.offset, moments.weight)
     return Scatter(moments, matrix, squares, noise)
 
 
-def rotated_scatter(rows: Rows, mean: Array, directions: Array, threads: int) -> Array:
-    """The scatter matrix of the rows' scores along some directions."""
-    width = len(directions)
+def rotated_scatter(rows: Rows, centring: Centring, directions: Array, threads: int) -> Array:
+    """The scatter matrix of the rows' scores along some directions. Any column may have a shift."""
+    width, shifted = len(directions), centring.shift is not None
     matrix, sums = np.zeros((width, width)), np.zeros(width)
     for first, count in spans(rows.n, max(width, SLAB // width)):
         scores = np.empty((count, width))
-        _kernels.pca.project(
-            rows, (mean, None, None), directions.T, scores, threads, first=first, densify=True
-        )
+        _kernels.pca.project(rows, centring, directions.T, scores, threads, first=first, densify=shifted)
         block = Rows(scores)
         if rows.weight_array is not None:
             block = block.weighted(rows.weight_array[first : first + count])
         block_matrix, block_sums, _, _ = products(block, None, False, threads)
         matrix += block_matrix
         sums += block_sums
-    subtract_outer(matrix, sums / (rows.total_weight or 1.0) ** 0.5)
+    _kernels.pca.subtract_outer(matrix, sums, 1 / (rows.total_weight or 1.0))
     return matrix
 
 
@@ -168,7 +161,7 @@ def rotated_factor(rows: Rows, threads: int) -> Factor:
     first_pass = scatter_of(rows, False, threads)
     _, basis, lengths = _correlation_pairs(first_pass.matrix, first_pass.sizes, threads)
     directions = basis / np.where(lengths > 0, lengths, np.inf)
-    inner = rotated_scatter(rows, first_pass.moments.mean, directions, threads)
+    inner = rotated_scatter(rows, Centring.of(first_pass.moments, True, False), directions, threads)
     values, vectors, inner_lengths = _correlation_pairs(inner, inner.diagonal(), threads)
     root = np.sqrt(np.maximum(values, 0))[:, None] * vectors * inner_lengths
     return Factor(first_pass.moments, multiply(root, basis, threads) * lengths, rows.single)

@@ -8,9 +8,10 @@ from .. import _kernels
 from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import Centring
-from .direct import Spectrum, factor_spectrum, rotated_spectrum, scatter_spectrum
+from .direct import Products, factor_spectrum, scatter_spectrum
 from .matrices import EPSILON, SLAB, complete_basis, multiply, spans, triangle
-from .request import Goal
+from .second_pass import SecondPass
+from .spectrum import Goal, Spectrum
 from .summaries import products
 
 
@@ -38,15 +39,24 @@ def gram_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> S
     # The last values of a whole spectrum are seldom large enough for float32.
     hopeful = rows.single and (goal.most < rows.n or goal.fraction is not None)
     for single in [True, False] if hopeful else [False]:
-        matrix, sizes, noise = _gram(_slabs(rows, centring, threads), single, threads)
-        if spectrum := scatter_spectrum(matrix, sizes, noise, rank, goal, threads):
+        gram = Products(*_gram(_slabs(rows, centring, threads), single, threads), rank)
+        spectrum = scatter_spectrum(gram, goal, threads)
+        if spectrum.errors is None:
             return spectrum
+        if not gram.single:
+            break
 
-    def second_pass(directions: Array) -> Array:
+    def scatter_along(directions: Array) -> Array:
         blocks = (multiply(slab, directions.T, threads) for slab in _slabs(rows, centring, threads))
         return _gram(blocks, False, threads)[0]
 
-    return rotated_spectrum(matrix, second_pass, goal, threads)
+    def times_gram(directions: Array) -> Array:
+        total = np.zeros(directions.shape)
+        for slab in _slabs(rows, centring, threads):
+            total += _kernels.pca.combine(Rows(slab), None, threads, matrix=directions.T)
+        return total
+
+    return SecondPass(scatter_along, times_gram, threads).spectrum(spectrum, gram, goal)
 
 
 def householder_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:

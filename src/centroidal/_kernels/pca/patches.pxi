@@ -31,6 +31,15 @@ cdef inline vd load_real(const Real* values) noexcept nogil:
         return load_d(values)
 
 
+cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
+    """Over whole vectors."""
+    cdef vd sums = splat_d(0)
+    cdef Py_ssize_t j
+    for j in range(pieces(count, DLANES)):
+        sums = fma_d(load_d(a + j * DLANES), load_d(b + j * DLANES), sums)
+    return total(sums)
+
+
 cdef inline double* doubles(array) except? NULL:
     """The data of a contiguous float64 array, or NULL for None."""
     if array is None:

@@ -2,6 +2,7 @@
 
 cdef enum:
     REBUILT_STEP = 264  # room for any chunk, and off a power of two
+    NARROW_BLOCK = 16 * COLUMN_RUN
 
 
 cdef struct ProjectJob:
@@ -48,6 +49,22 @@ cdef void project_block(void* context, Py_ssize_t block, int worker) noexcept no
         (<Team>job.product.team).fail(BAD_VALUE)
 
 
+cdef void project_narrow(void* context, Py_ssize_t block, int _worker) noexcept nogil:
+    cdef ProjectJob* job = <ProjectJob*>context
+    cdef Product* product = &job.product
+    cdef Py_ssize_t first = block * NARROW_BLOCK, stop = min(first + NARROW_BLOCK, job.count), count
+    cdef bint finite = True
+    while first < stop:
+        count = min(COLUMN_RUN, stop - first)
+        if job.single_out:
+            finite &= project_run(product, job.first + first, count, <float*>job.out + first * product.width)
+        else:
+            finite &= project_run(product, job.first + first, count, <double*>job.out + first * product.width)
+        first += count
+    if not finite and not (<Team>product.team).stopped():
+        (<Team>product.team).fail(BAD_VALUE)
+
+
 def project(
     Rows rows, mapping, matrix, out, threads,
     added=None, bint single=False, Py_ssize_t first=0, bint densify=False,
@@ -65,7 +82,10 @@ def project(
     job.product.matrix = pack_matrix(arena, matrix, &job.product)
     job.first, job.count, job.out, job.single_out = first, len(out), <char*>address(out), out.itemsize == 4
     with nogil:
-        team.run(project_block, &job, pieces(job.count, job.product.height), team.threads)
+        if is_narrow(rows) and job.product.width <= NARROW and not single:
+            team.run(project_narrow, &job, pieces(job.count, NARROW_BLOCK), team.threads)
+        else:
+            team.run(project_block, &job, pieces(job.count, job.product.height), team.threads)
     if single and team.failure == BAD_VALUE and team.error is None:
         return False
     finish(team, rows)
@@ -76,13 +96,12 @@ cdef void add_residuals(
     const char* centred, Py_ssize_t stride, const double* rebuilt, Window window, double* errors
 ) noexcept nogil:
     cdef Py_ssize_t i, j
-    cdef vd residual, sums, live
+    cdef vd residual, sums
     for i in range(window.count):
         sums = splat_d(0)
         for j in range(pieces(window.width, DLANES)):
-            live = splat_d(window.width - j * DLANES) - load_d(LANE_NUMBERS)
             residual = (<const vd*>(centred + i * stride))[j] - (<const vd*>(rebuilt + i * REBUILT_STEP))[j]
-            residual = where_less_d(splat_d(0), live, residual, splat_d(0))
+            residual = first_lanes(residual, window.width - j * DLANES)
             sums = fma_d(residual, residual, sums)
         errors[i] += total(sums)
 

@@ -12,7 +12,6 @@ cdef enum:
 cdef double ROUNDER = 1.5 * 2.0 ** 52  # adding it rounds to a whole number
 # Below this sum of squares in a block every value fits int16, and by Cauchy-Schwarz every sum fits int32.
 cdef double LARGEST_WHOLE_SQUARES = 2.0 ** 30
-cdef double[16] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
 
 
 cdef struct ScatterJob:
@@ -187,6 +186,18 @@ cdef void scatter_blocks(ScatterJob* job, Py_ssize_t task, Vector* packed) noexc
         tile.fresh = False
 
 
+cdef void scatter_narrow(ScatterJob* job, Py_ssize_t part) noexcept nogil:
+    cdef Py_ssize_t n = (<Rows>job.rows).n, first = n * part // job.parts, stop = n * (part + 1) // job.parts
+    cdef double* matrix = job.matrices + part * (job.step + 2) * job.step
+    cdef Py_ssize_t run
+    memset(matrix, 0, (job.step + 2) * job.step * 8)
+    for run in range(pieces(stop - first, COLUMN_RUN)):
+        if run % 64 == 63 and (<Team>job.team).stopped():
+            return
+        scatter_run(<Rows>job.rows, first, min(COLUMN_RUN, stop - first), job.shift, matrix, job.step)
+        first += COLUMN_RUN
+
+
 cdef void scatter_task(void* context, Py_ssize_t task, int worker) noexcept nogil:
     cdef ScatterJob* job = <ScatterJob*>context
     cdef char* scratch = job.scratch + worker * job.scratch_bytes
@@ -194,6 +205,8 @@ cdef void scatter_task(void* context, Py_ssize_t task, int worker) noexcept nogi
         scatter_blocks(job, task, <vi*>scratch)
     elif job.bits == 32:
         scatter_blocks(job, task, <vf*>scratch)
+    elif is_narrow(<Rows>job.rows):
+        scatter_narrow(job, task)
     else:
         scatter_blocks(job, task, <vd*>scratch)
 

@@ -57,15 +57,6 @@ cdef void sweep_part(void* context, Py_ssize_t part, int _worker) noexcept nogil
         sweep_band(job, (part + (i if job.active % 2 else count - 1 - i) * job.parts) * band_rows(), product)
 
 
-cdef inline double dot(const double* a, const double* b, Py_ssize_t count) noexcept nogil:
-    """Over whole vectors."""
-    cdef vd sums = splat_d(0)
-    cdef Py_ssize_t j
-    for j in range(pieces(count, DLANES)):
-        sums = fma_d(load_d(a + j * DLANES), load_d(b + j * DLANES), sums)
-    return total(sums)
-
-
 cdef double make_reflector(double* row, Py_ssize_t count) noexcept nogil:
     """Turn `row` into the u that folds it onto its last entry, and return what that entry becomes."""
     cdef double squares = dot(row, row, count), last = row[count - 1], factor = 0
