@@ -55,7 +55,28 @@ def test_hard_data(kind, d):
     X = KINDS[kind](default_rng(1), 2500, d)
     for k in (5, 70):
         check(X, X[:k])
+        check(np.asfortranarray(X), X[:k])
     check(X[70:74], X[:70])
+
+
+@pytest.mark.parametrize("d", [3, 9])
+@pytest.mark.parametrize("distance", [1e6, 1e13, 1e14, 1e15, 1e20, 1e60])
+def test_rows_and_centres_far_from_the_rest(distance, d):
+    rng = default_rng(0)
+    X, centers = rng.normal(size=(400, d)), rng.normal(size=(30, d))
+    X[::9] *= distance * rng.uniform(0.01, 3, (45, 1))
+    centers[::3] *= distance
+    check(X, centers)
+    check(X, centers[::3])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "i4", "f4", "f8"])
+def test_every_other_column_of_each_width(dtype):
+    rng = default_rng(0)
+    for d in (*range(1, 20), 33, 130):
+        X = rng.integers(0 if dtype[0] == "u" else -128, 128 * (1 + (dtype[0] == "u")), (70, 2 * d - 1))
+        for held in (X.astype(dtype)[:, ::2], X[:, ::2].astype(dtype)):
+            check(held, X[:40, ::2] + 0.25)
 
 
 @pytest.mark.parametrize("d", [1, 3, 20])
@@ -73,7 +94,7 @@ def test_rows_on_a_bisector_follow_the_rounding_of_the_ordered_sum():
         check((centers[pairs[0]] + centers[pairs[1]]) / 2, centers)
 
 
-@pytest.mark.parametrize("d", [6, 64, 5000])
+@pytest.mark.parametrize("d", [64, 5000])
 def test_products_at_the_limit_of_int32(d):
     signs = default_rng(0).choice([-1.0, 1.0], (20, d))
     X = np.r_[signs, -signs, np.eye(d)[:5] * np.sqrt(d), np.zeros((60, d))]

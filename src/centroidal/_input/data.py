@@ -12,6 +12,9 @@ from .arrays import real_array
 from .frames import frame_columns, frame_names
 from .sparse import canonical_csr
 
+# Below this many values the checks are a good part of a call, and it does not matter where the array lies.
+_SMALL_ARRAY = 2**18
+
 
 def _is_sparse(X: Any) -> bool:
     # Nobody holds a sparse matrix without having imported scipy.sparse, which is slow to import.
@@ -19,7 +22,7 @@ def _is_sparse(X: Any) -> bool:
 
 
 def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray | memoryview):
+    while isinstance(array, (np.ndarray, memoryview)):
         array = array.base if isinstance(array, np.ndarray) else array.obj
     return isinstance(array, mmap.mmap)
 
@@ -37,11 +40,12 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
 
     Missing and infinite values are found later, by the first kernel that reads them.
     """
-    names = None if type(X) is np.ndarray else frame_names(X)
-    if names is not None:
+    if type(X) is np.ndarray and X.ndim == 2 and 0 < X.size < _SMALL_ARRAY and X.dtype.kind in "fiub":
+        rows = Rows(X)
+    elif (names := frame_names(X)) is not None:
         check_shape(X.shape, what)
         rows = Rows(frame_columns(X), names)
-    elif type(X) is not np.ndarray and _is_sparse(X):
+    elif _is_sparse(X):
         check_shape(X.shape, what)
         csr = canonical_csr(X)
         rows = Rows(csr, None, csr is not X)
@@ -50,7 +54,7 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
         if array.ndim == 1:
             array = array[:, None]
         check_shape(array.shape, what)
-        rows = Rows(array, None, array.base is not None and _is_mapped(array))
+        rows = Rows(array, None, _is_mapped(array))
     return rows if sample_weight is None else rows.weighted(open_weights(sample_weight, rows.n))
 
 

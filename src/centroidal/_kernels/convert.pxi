@@ -24,13 +24,10 @@ cdef struct Steps:
 
 cdef inline void widen_line(const Stored* source, Py_ssize_t step, Py_ssize_t count, double* target) noexcept nogil:
     """The last vector overlaps the one before it, which spares short rows a scalar tail."""
-    cdef Py_ssize_t v, i, j
-    cdef double[DLANES] part
-    for v in range((count + DLANES - 1) // DLANES):
-        i = min(v * DLANES, count - DLANES)
-        for j in range(DLANES):
-            part[j] = <double>source[(i + j) * step]
-        store_d(target + i, load_d(part))
+    cdef Py_ssize_t v, last = count - DLANES
+    for v in range((count - 1) // DLANES):
+        store_d(target + v * DLANES, load_spaced(source + v * DLANES * step, step))
+    store_d(target + last, load_spaced(source + last * step, step))
 
 
 cdef void widen(const Stored* source, const Steps* shape, double* target) noexcept nogil:

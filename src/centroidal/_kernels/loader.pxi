@@ -82,18 +82,29 @@ cdef Py_ssize_t load_entries(Rows rows, Py_ssize_t row, Py_ssize_t* columns, dou
     return count
 
 
-cdef void spread_entries(Rows rows, Py_ssize_t row, double* target, Py_ssize_t step) noexcept nogil:
-    cdef double[64] values
-    cdef Py_ssize_t i, start = index_at(&rows.starts, row), stop = index_at(&rows.starts, row + 1)
+cdef void spread_entries(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t row_step, Py_ssize_t column_step
+) noexcept nogil:
+    cdef double[256] values
+    cdef Py_ssize_t i, j, stop, entry = index_at(&rows.starts, first), last = index_at(&rows.starts, first + count)
+    cdef Py_ssize_t loaded = entry, d = rows.d
+    cdef Strip indices = rows.indices
     cdef Steps steps = Steps(1, 0, 0, 0, rows.values.stride, 1)
-    for i in range(rows.d):
-        target[i * step] = 0
-    while start < stop:
-        steps.items = min(64, stop - start)
-        convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
-        for i in range(steps.items):
-            target[index_at(&rows.indices, start + i) * step] = values[i]
-        start += steps.items
+    for i in range(count):
+        if column_step == 1:
+            memset(out, 0, d * sizeof(double))
+        else:
+            for j in range(d):
+                out[j * column_step] = 0
+        stop = index_at(&rows.starts, first + i + 1)
+        while entry < stop:
+            if entry == loaded + steps.items:
+                loaded, steps.items = entry, min(256, last - entry)
+                convert(&rows.values, rows.values.data + loaded * rows.values.stride, &steps, values)
+            for j in range(entry, min(stop, loaded + steps.items)):
+                out[index_at(&indices, j) * column_step] = values[j - loaded]
+            entry = min(stop, loaded + steps.items)
+        out += row_step
 
 
 cdef inline bint is_mapped(Rows rows) noexcept nogil:
@@ -185,8 +196,7 @@ cdef void load_rows(
     cdef Steps steps
     cdef const Strip* column
     if rows.sparse:
-        for i in range(count):
-            spread_entries(rows, first + i, out + i * row_step, column_step)
+        spread_entries(rows, first, count, out, row_step, column_step)
     elif column_step == 1 and min(count, rows.d) >= DLANES and is_column_major(rows):
         load_transposed(rows, first, count, out, row_step, True)
     elif row_step == 1 and min(count, rows.d) >= DLANES and not is_column_major(rows):
@@ -205,6 +215,17 @@ cdef void load_rows(
     if is_mapped(rows):
         for i in range(count):
             apply_mapping(rows, out + i * row_step, column_step)
+
+
+cdef void load_column(Rows rows, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil:
+    """A stretch of one column of dense rows that are not brought to length 1."""
+    cdef Strip column = column_of(rows, j)
+    cdef Steps steps = Steps(1, 0, 0, count, column.stride, 1)
+    cdef double shift = rows.shift[j] if rows.shift else 0, gain = rows.gain[j] if rows.gain else 1
+    cdef Py_ssize_t i
+    convert(&column, column.data + first * column.stride, &steps, out)
+    for i in range(count if is_mapped(rows) else 0):
+        out[i] = (out[i] - shift) * gain
 
 
 cdef void load_listed(

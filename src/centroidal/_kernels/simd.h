@@ -210,6 +210,23 @@ template <class V, class T> PRIMITIVE V load_first(const T *from, std::ptrdiff_t
 #endif
 }
 
+// Up to LANES bytes as floats, in the same way.
+PRIMITIVE vf first_bytes(const uint8_t *from, std::ptrdiff_t count) {
+#if defined(__AVX512F__)
+    const __m128i bytes = count >= LANES ? load<__m128i>(from) : _mm_maskz_loadu_epi8((1u << count) - 1, from);
+    return to_float((vi)_mm512_cvtepu8_epi32(bytes));
+#else
+    uint64_t word = 0;
+    if (count >= LANES) std::memcpy(&word, from, LANES);
+    else while (count > 0) word = word << 8 | from[--count];
+#ifdef __AVX2__
+    return to_float((vi)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(word)));
+#else
+    return to_float(splat<vi>(int32_t(word)) >> 8 * iota() & 255);
+#endif
+#endif
+}
+
 // Lane i comes from `yes` if bit i is set.
 PRIMITIVE vi choose(unsigned mask, vi yes, vi no) {
 #if defined(__AVX512F__)
@@ -308,7 +325,39 @@ template <int FIRST, class V, int... I> PRIMITIVE vd widened_half(V v, std::inte
 }
 template <class V> PRIMITIVE vd low_half(V v) { return widened_half<0>(v, std::make_integer_sequence<int, DLANES>{}); }
 template <class V> PRIMITIVE vd high_half(V v) { return widened_half<DLANES>(v, std::make_integer_sequence<int, DLANES>{}); }
-PRIMITIVE vd load_widened(const float *from) { return widened(load<half_vf>(from)); }
+
+// Bytes or shorts as ints. GCC 12 would take ten steps.
+template <class T, class V> PRIMITIVE half_vi as_ints(V v) {
+#ifdef __AVX2__
+    __m128i narrow{};
+    store(&narrow, v);
+    __m256i wide;
+    if constexpr (sizeof(T) == 1) wide = std::is_signed_v<T> ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
+    else wide = std::is_signed_v<T> ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
+    return load<half_vi>(&wide);
+#else
+    return __builtin_convertvector(v, half_vi);
+#endif
+}
+
+// DLANES numbers that lie `step` apart, as doubles.
+template <class T, int... I>
+PRIMITIVE vd load_widened(const T *from, std::ptrdiff_t step, std::integer_sequence<int, I...>) {
+    if constexpr (sizeof(T) <= 2 || std::is_same_v<T, float> || std::is_same_v<T, int32_t> || std::is_same_v<T, double>) {
+        typedef T V __attribute__((vector_size(DLANES * sizeof(T))));
+        if (step == 1 || step == 2) {
+            V v = load<V>(from);
+            if (step == 2) v = shuffle<(2 * I + 2 * I / DLANES)...>(v, load<V>(from + DLANES - 1));
+            if constexpr (sizeof(T) <= 2) return widened(as_ints<T>(v));
+            else if constexpr (sizeof(T) == 4) return widened(v);
+            else return v;
+        }
+    }
+    return vd{double(from[I * step])...};
+}
+template <class T> PRIMITIVE vd load_widened(const T *from, std::ptrdiff_t step = 1) {
+    return load_widened(from, step, std::make_integer_sequence<int, DLANES>{});
+}
 PRIMITIVE vi truncated(vf v) { return __builtin_convertvector(v, vi); }
 
 // Transposes as many vectors as one has lanes, in place.

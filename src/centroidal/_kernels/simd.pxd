@@ -19,6 +19,7 @@ cdef extern from "simd.h" namespace "simd" nogil:
     vd load_d "simd::load<simd::vd>"(const void*)
     vf first_f "simd::load_first<simd::vf>"(const float*, Py_ssize_t)
     vd first_d "simd::load_first<simd::vd>"(const double*, Py_ssize_t)
+    vf first_bytes(const unsigned char*, Py_ssize_t)
     void store_f "simd::store"(void*, vf)
     void store_i "simd::store"(void*, vi)
     void store_d "simd::store"(void*, vd)
@@ -38,6 +39,7 @@ cdef extern from "simd.h" namespace "simd" nogil:
     vf sqrt_f "simd::sqrt"(vf)
     vd sqrt_d "simd::sqrt"(vd)
     vi where_less_i "simd::where_less"(vi, vi, vi, vi)
+    vi where_less_fi "simd::where_less"(vf, vf, vi, vi)
     vd where_less_d "simd::where_less"(vd, vd, vd, vd)
     vf where_equal_f "simd::where_equal"(vi, vi, vf, vf)
     unsigned at_most_f "simd::at_most"(vf, vf)
@@ -66,6 +68,7 @@ cdef extern from "simd.h" namespace "simd" nogil:
     double greatest(vd)
 
     vd load_widened(const float*)
+    vd load_spaced "simd::load_widened"(...)  # a pointer to any type, and the step
     vd low_half(vf)
     vd low_half_i "simd::low_half"(vi)
     vd high_half(vf)

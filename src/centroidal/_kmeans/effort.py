@@ -50,6 +50,6 @@ def seeding_sample(rows: Rows, k: int) -> int:
     return size if k > 2 and rows.n > 4 * size else 0
 
 
-def threads_for(rows: Rows, k: int, n_threads: int | None) -> int:
-    # Eight centres cost about as much as reading the row.
-    return thread_count(n_threads, rows.n * rows.d * (1 + k / 8))
+def threads_for(rows: Rows, k: int, n_threads: int | None, passes: int = 1) -> int:
+    # Reading a row costs about as much as eight centres, and keeping its best as much as four columns.
+    return thread_count(n_threads, passes * rows.n * (rows.d + 4) * (k + 8) / 32)

@@ -28,7 +28,7 @@ Watcher = Callable[[float], object] | None
 class Job:
     def __init__(self, rows: Rows, options: Options, largest_k: int, space: Space | None = None) -> None:
         self.rows, self.options = rows, options
-        self.threads = threads_for(rows, largest_k * options.restarts, options.n_threads)
+        self.threads = threads_for(rows, largest_k, options.n_threads, 3 * options.restarts)
         self.space = space or (COSINE if options.cosine else EUCLIDEAN)
         if options.scale and space is None:
             self.space = Space(options.cosine, *column_scaling(rows, self.threads))

@@ -77,9 +77,10 @@ class KMeansResult:
     ) -> tuple[Rows, Rows, int]:
         centers = _input.open_rows(self.centers, what="centers")
         rows = _input.open_matching(X, centers.d, self.feature_names, weights)
-        space = Space(self.metric == "cosine", self.mean, self.scale)
-        threads = threads_for(rows, centers.n, n_threads)
-        return space.rows(rows), space.centers(centers, rows.sparse), threads
+        if self.metric == "cosine" or self.scale is not None:
+            space = Space(self.metric == "cosine", self.mean, self.scale)
+            rows, centers = space.rows(rows), space.centers(centers, rows.sparse)
+        return rows, centers, threads_for(rows, centers.n, n_threads)
 
     def predict(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:
         """The nearest centre of each row. A frame's columns are matched by name."""

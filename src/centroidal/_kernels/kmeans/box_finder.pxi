@@ -118,6 +118,15 @@ cdef inline void search_tile(
                 store_ints(labels + row, which[v])
 
 
+cdef int* counting(Arena arena, Py_ssize_t k) except NULL:
+    """The shortlist that leaves no centre out."""
+    cdef int* numbers = <int*>arena.empty(k, sizeof(int))
+    cdef int j
+    for j in range(k):
+        numbers[j] = j
+    return numbers
+
+
 cdef struct BoxScratch:
     BoxedBlock block
     int* shortlists
@@ -130,12 +139,10 @@ cdef class BoxFinder(Finder):
     cdef int* everyone
 
     def __init__(self, BoxedPoints points, Centers centers, int threads):
-        cdef int j, worker
+        cdef int worker
         cdef BoxScratch* own
         self.points, self.centers, self.threads, self.arena = points, centers, threads, Arena()
-        self.everyone = <int*>self.arena.empty(centers.k, sizeof(int))
-        for j in range(centers.k):
-            self.everyone[j] = j
+        self.everyone = counting(self.arena, centers.k)
         self.scratch = <BoxScratch*>self.arena.zeros(threads, sizeof(BoxScratch))
         for worker in range(threads):
             own = &self.scratch[worker]

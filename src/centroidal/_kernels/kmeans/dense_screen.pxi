@@ -96,8 +96,6 @@ cdef Scorer[4] SCORERS = [score_one, score_two, score_one_fetching, score_two_fe
 @cython.final
 cdef class DensePoints(ScreenedPoints):
     cdef Py_ssize_t row_words
-    cdef double* shift
-    cdef float* single_shift  # the same, if float32 rows can be shifted without widening them
     cdef float longest, balance  # the integer vectors' length, and t
 
     def __init__(self, Rows rows, Team team, Py_ssize_t block, bint keep):
@@ -107,7 +105,9 @@ cdef class DensePoints(ScreenedPoints):
         self.rounding = (self.d / <double>LANES + 32) * ROUNDING
         self.longest = (46339 - sqrt(self.d) / 2) / (1 + self.rounding)
         self.balance = sqrt(self.d / 12.0) / self.longest
-        self.find_frame()
+        # Among many columns means of rows lie much closer together than rows do, so it pays to look at more.
+        cdef int sampled = <int>min(self.n, max(3, min(SAMPLE, self.n // 16, (1 << 20) // self.width)))
+        self.frame = find_frame(self, sampled, <int>min(self.n // 64, 1024) if self.d > 64 else 0)
         if keep:
             self.keep_packed()
             if is_column_major(rows) and self.afford(row_major_size(rows) * 1.2):
@@ -116,75 +116,15 @@ cdef class DensePoints(ScreenedPoints):
     cdef Py_ssize_t words_before(self, Py_ssize_t block) noexcept nogil:
         return block * (self.block * self.row_words + 16)  # with room for the last row's spill
 
-    cdef int find_frame(self) except -1:
-        """The shift is a trimmed mean of sampled rows. The nearer it is to the centres, the fewer the doubts."""
-        cdef Py_ssize_t width = self.width
-        cdef int i, _round, count = <int>min(self.n, max(3, min(SAMPLE, self.n // 16, (1 << 20) // width)))
-        cdef int kept = count, more = <int>min(self.n // 64, 1024)
-        cdef Arena scratch = Arena()
-        cdef double* sample = <double*>scratch.zeros(count + 1, width * sizeof(double))
-        cdef double[SAMPLE] lengths2
-        cdef Keyed[SAMPLE] by_distance
-        self.shift = <double*>self.arena.empty(width, sizeof(double))
-        for i in range(count):
-            self.copy_row((2 * i + 1) * self.n // (2 * count), sample + i * width)
-            by_distance[i].second = i
-        if not all_usable(sample, count * width):
-            self.team.fail(BAD_VALUE)
-            finish(self.team, self.rows)
-        for _round in range(2):
-            memset(self.shift, 0, width * sizeof(double))
-            for i in range(kept):
-                add_scaled(self.shift, sample + by_distance[i].second * width, 1.0 / kept, width)
-            for i in range(count):
-                lengths2[i] = squares_between(sample + i * width, self.shift, 1, width)
-                by_distance[i].first, by_distance[i].second = lengths2[i], i
-            sort(&by_distance[0], &by_distance[0] + count)
-            kept = (2 * count + 2) // 3
-        self.unit = unit_for(lengths2, count)
-        self.typical = <float>min(max(by_distance[count // 2].first * self.unit * self.unit, 1e-20), 1e20)
-
-        # Among many columns means of rows lie much closer together than rows do, so it pays to look at more.
-        if more > count and self.d > 64:
-            memset(sample, 0, width * sizeof(double))
-            kept = 0
-            for i in range(more):
-                prefetch_row(self.rows, min(i + 2, more - 1) * self.n // more)
-                self.copy_row(i * self.n // more, sample + width)
-                if squares_between(sample + width, self.shift, 1, width) <= 3 * by_distance[count // 2].first:
-                    add_scaled(sample, sample + width, 1, width)
-                    kept += 1
-            for i in range(width if kept > count else 0):
-                self.shift[i] = sample[i] / kept
-        if self.rows.single and not is_mapped(self.rows) and 1e-30 < self.unit < 1e30:
-            self.single_shift = <float*>self.arena.empty(self.width, sizeof(float))
-            for i in range(self.width):
-                self.single_shift[i] = <float>self.shift[i]
-                self.shift[i] = self.single_shift[i]
-        return 0
-
-    cdef inline bint stage(self, Staging* staging, int i, const void* vector, bint single) noexcept nogil:
-        """Shift and narrow a vector of float32 or float64. Returns False if a coordinate was clamped or is NaN."""
+    cdef inline bint stage(self, Staging* staging, int i, const void* vector, layout.Kind kind) noexcept nogil:
+        """Put a vector into the frame. Returns False if a coordinate was clamped or is NaN."""
         cdef float* out = staging.values + i * self.width
-        cdef const double* doubles = <const double*>vector
-        cdef const double* shift = self.shift
-        cdef const float* single_shift = self.single_shift
-        cdef vd low, high, unit = splat_d(self.unit)
+        cdef Frame frame = self.frame
         cdef vf value, squares = splat_f(0), largest = splat_f(0), limit = splat_f(FARTHEST)
-        cdef vf single_unit = splat_f(<float>self.unit if single else 0)
-        cdef Py_ssize_t v, j, d = self.d
+        cdef Py_ssize_t v, d = self.d
         for v in range(self.width // LANES):
-            j = v * LANES
-            if single:
-                value = load_f(<const float*>vector + j) if j + LANES <= d else first_f(<const float*>vector + j, d - j)
-                value = (value - load_f(single_shift + j)) * single_unit
-            else:
-                if j + LANES <= d:
-                    low, high = load_d(doubles + j), load_d(doubles + j + DLANES)
-                else:
-                    low, high = first_d(doubles + j, d - j), first_d(doubles + j + DLANES, d - j - DLANES)
-                value = narrow((low - load_d(shift + j)) * unit, (high - load_d(shift + j + DLANES)) * unit)
-            store_f(out + j, value)
+            value = framed(frame, vector, v * LANES, d, kind)
+            store_f(out + v * LANES, value)
             squares, largest = fma_f(value, value, squares), max_f(largest, abs_f(value))
         staging.squares[i], staging.largest[i] = squares, largest
         if at_most_f(squares, splat_f(0.99) * limit * limit) == ALL_LANES:
@@ -243,18 +183,19 @@ cdef class DensePoints(ScreenedPoints):
     cdef void pack_rows(self, Cursor* cursor, Packed rows, Packer* packer) noexcept nogil:
         cdef Staging staging
         cdef int i, batch, start, count
-        cdef layout.Kind kind = self.rows.values.kind
-        cdef bint in_place = rows_are_contiguous(self.rows) and not (is_mapped(self.rows) or self.rows.values.irregular)
+        cdef bint in_place = self.rows.columns == NULL and lies_ready(self.rows, self.frame, &self.rows.values)
         cdef bint streaming = rows_are_contiguous(self.rows) and cursor.count == self.block
         staging.values, staging.upcoming = packer.staged, <char*>packer.staged
         staging.upcoming_step = self.d * self.rows.values.size * LANES // self.width if streaming else 0
         for batch in range((cursor.count + self.staged_rows - 1) // self.staged_rows):
             start = batch * self.staged_rows
             count = min(self.staged_rows, cursor.count - start)
-            if in_place and kind == layout.FLOAT32 and self.single_shift:
-                self.stage_in_place(&staging, cursor, start, count, True)
-            elif in_place and kind == layout.FLOAT64:
-                self.stage_in_place(&staging, cursor, start, count, False)
+            if in_place and self.rows.values.kind == layout.UINT8:
+                self.stage_in_place(&staging, cursor, start, count, layout.UINT8)
+            elif in_place and self.rows.values.kind == layout.FLOAT32:
+                self.stage_in_place(&staging, cursor, start, count, layout.FLOAT32)
+            elif in_place:
+                self.stage_in_place(&staging, cursor, start, count, layout.FLOAT64)
             else:
                 for i in range(count):
                     self.stage_loaded(&staging, cursor, start, i)
@@ -264,20 +205,20 @@ cdef class DensePoints(ScreenedPoints):
             self.quantize(&staging, count, rows.words, rows.measures)
 
     cdef inline void stage_in_place(
-        self, Staging* staging, Cursor* cursor, int start, int count, bint single
+        self, Staging* staging, Cursor* cursor, int start, int count, layout.Kind kind
     ) noexcept nogil:
-        """Rows that lie ready as floats skip the loader, unless a value needs a closer look."""
+        """Rows that lie ready skip the loader, unless a value needs a closer look."""
         cdef const char* data = self.rows.values.data + cursor.first * self.rows.row_stride
         cdef int i
         for i in range(count):
-            if not self.stage(staging, i, data + cursor.listed[start + i] * self.rows.row_stride, single):
+            if not self.stage(staging, i, data + cursor.listed[start + i] * self.rows.row_stride, kind):
                 self.stage_loaded(staging, cursor, start, i)
 
     cdef void stage_loaded(self, Staging* staging, Cursor* cursor, int start, int i) noexcept nogil:
         cdef const double* values = self.point(cursor, start + i).values
-        if not self.stage(staging, i, values, False) and not all_usable(values, self.d):
+        if not self.stage(staging, i, values, layout.FLOAT64) and not all_usable(values, self.d):
             self.team.fail(BAD_VALUE)
-            self.stage(staging, i, self.shift, False)
+            self.stage(staging, i, self.frame.shift, layout.FLOAT64)
 
     cdef void pack_panel(
         self, Centers centers, const int* members, int count, Packed packed, Py_ssize_t panel, Packer* packer
@@ -296,7 +237,7 @@ cdef class DensePoints(ScreenedPoints):
             words = packed.words + panel * LANES * row_words + start
             measures = measures_from(packed.measures, panel * LANES + start)
             for i in range(size):
-                self.stage(&staging, i, centers.at(members[start + i]), False)
+                self.stage(&staging, i, centers.at(members[start + i]), layout.FLOAT64)
             self.quantize(&staging, size, by_row, measures)
             for i in range(size):
                 measures.step[i] *= -2

@@ -192,16 +192,20 @@ cdef class Centers:
         return squares
 
     cdef inline double distance(self, const Point* point, Py_ssize_t j) noexcept nogil:
-        """The squared distance, within `tolerance` of the ordered one."""
+        """The squared distance, within rounding of the ordered one."""
         cdef double squares = distance_to_scaled(point, self.at(j), 1, self.length2[j])
         if point.columns != NULL and squares < 0.01 * self.length2[j]:
             return self.ordered_distance(point, j)
         return squares
 
-    cdef inline double tolerance(self) noexcept nogil:
-        # A sum of d terms is off by at most d · 2⁻⁵³ of their magnitudes. A sparse row's terms
-        # reach 500 times the result before `distance` falls back.
-        return (self.d + 8) * (5e-13 if self.sparse else 1e-15)
+
+cdef inline bint too_close_to_call(double a, double b, Py_ssize_t d, bint sparse) noexcept nogil:
+    """Whether the ordered sums might compare otherwise than two distances do.
+
+    A sum of d terms is off by at most d · 2⁻⁵³ of their magnitudes. A sparse row's terms reach 500 times the
+    result before `distance` falls back.
+    """
+    return fabs(a - b) <= (d + 8) * (5e-13 if sparse else 1e-15) * min(a, b) + 1e-300
 
 
 cdef struct Nearest:
@@ -214,7 +218,7 @@ cdef inline void consider(Centers centers, const Point* point, int j, double dis
     cdef double mine, theirs
     if best.label >= 0:
         mine, theirs = distance, best.distance
-        if fabs(mine - theirs) <= centers.tolerance() * theirs + 1e-300:
+        if too_close_to_call(mine, theirs, centers.d, centers.sparse):
             mine, theirs = centers.ordered_distance(point, j), centers.ordered_distance(point, best.label)
         if mine > theirs or (mine == theirs and j > best.label):
             return

@@ -15,14 +15,17 @@ include "random.pxi"
 include "copies.pxi"
 include "distance.pxi"
 include "points.pxi"
-include "row_finder.pxi"
+include "few_rows.pxi"
 
 # Nearest centres for few columns
 include "zorder.pxi"
 include "boxes.pxi"
 include "box_finder.pxi"
 
-# Nearest centres for many
+# Nearest centres in low precision, certified
+include "frame.pxi"
+include "lanes.pxi"
+include "lane_finder.pxi"
 include "screened.pxi"
 include "dense_screen.pxi"
 include "sparse_screen.pxi"

@@ -107,7 +107,7 @@ cdef class Panels:
         for slot in range(self.centers.k):
             center = self.members[slot]
             drift, group = self.centers.drift[center], self.group_of[center]
-            self.drift[center] = <float>min(drift * self.points.unit * UP + UNDERFLOW, 1e30) if drift else 0
+            self.drift[center] = <float>min(drift * self.points.frame.unit * UP + UNDERFLOW, 1e30) if drift else 0
             self.group_drift[group] = max(self.group_drift[group], self.drift[center])
             if (drift or everything) and (stale == 0 or self.stale[stale - 1] != slot // LANES):
                 self.stale[stale] = slot // LANES
@@ -116,8 +116,8 @@ cdef class Panels:
             pack_stale_panel, <void*>self, stale, self.threads if stale * self.centers.d > 1024 else 1
         )
         for slot in range(self.centers.k):
-            lengths2 += min(self.packed.measures.length2[slot], self.points.typical)
-        self.ratio = <float>max(1 / 64.0, sqrt(lengths2 / (self.centers.k * self.points.typical)))
+            lengths2 += min(self.packed.measures.length2[slot], self.points.frame.typical)
+        self.ratio = <float>max(1 / 64.0, sqrt(lengths2 / (self.centers.k * self.points.frame.typical)))
         set_terms(self.packed, self.centers.k, self.points.rounding, UP / self.ratio)
         for slot in range(self.centers.k, self.packed.panels * LANES):
             self.packed.base[slot] = NO_CENTER
@@ -147,7 +147,7 @@ cdef class Panels:
                     if squares <= 25 * self.centers.spread[center]:
                         break
                     nearest = min(nearest, squares)
-            self.distant[center] = <float>min(sqrt(nearest) * self.points.unit * DOWN, 1e30)
+            self.distant[center] = <float>min(sqrt(nearest) * self.points.frame.unit * DOWN, 1e30)
             helped += nearest < INFINITY
         return helped > k // 8
 

@@ -76,7 +76,7 @@ cdef class Points:
 
     cdef Finder finder(self, Centers centers, int threads, bint repeated):
         """A finder for one set of centres. One that is `repeated` keeps bounds between passes."""
-        return RowFinder(self, centers, threads)
+        raise NotImplementedError
 
     cdef int prepare_all(self) except -1:
         """Fill any cache that passes would fill as they go, so that finders can run side by side."""

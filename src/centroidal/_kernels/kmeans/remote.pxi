@@ -6,7 +6,7 @@ cdef Partition chunk_partition(Rows rows, centers, labels, threads):
     """A chunk's totals, with its rows given to the int32 `labels` or else to the nearest centres."""
     cdef Py_ssize_t k = len(centers)
     cdef Team team = Team(threads)
-    cdef Points points = points_for(rows, team, k, False) if labels is None else plain_points(rows, team)
+    cdef Points points = points_for_pass(rows, team, k) if labels is None else plain_points(rows, team)
     cdef Partition partition = Partition(points, k, threads, False)
     if partition.threads == 1 and not partition.stripes:
         # One stripe adds rows while they are in cache, and in the same order as a replay would.
@@ -104,7 +104,7 @@ def chunk_sample(Rows rows, Rows mapped, Rows rough, Py_ssize_t size, uint64_t s
         weights = np.ones(rows.n) if rows.weight_array is None else rows.weight_array
         return subset(rows, np.arange(rows.n, dtype=np.intp)).weighted(weights)
     if rough is not None:
-        points = points_for(mapped, team, rough.n, False)
+        points = points_for_pass(mapped, team, rough.n)
         labeller = Labeller(points, centers_from(rough, points.sparse), True)
         labeller.labels = <int*>labeller.arena.empty(rows.n, sizeof(int))
         near = <double*>labeller.arena.empty(rows.n, sizeof(double))

@@ -42,7 +42,7 @@ def sample(Points points, Py_ssize_t k, Py_ssize_t size, bint spherical, uint64_
     cdef Partition rough
     cdef Seeder seeder
     try:
-        rough = Partition(points_for(even, points.team, k, True), k, points.team.threads, False)
+        rough = Partition(points_for_fit(even, points.team, k), k, points.team.threads, False)
         rough.random, rough.spherical = random, spherical
         seeder = Seeder(rough)
         with nogil:
@@ -67,6 +67,6 @@ def sample(Points points, Py_ssize_t k, Py_ssize_t size, bint spherical, uint64_
     finish(points.team, points.rows)
     cdef Rows drawn = draw_sample(points, labeller.near, size, &random)
     points.spare -= min(points.spare, 2 * drawn.nbytes + 40 * drawn.n)
-    cdef Points prepared = points_for(drawn, points.team, k, True)
+    cdef Points prepared = points_for_fit(drawn, points.team, k)
     prepared.spare = drawn.nbytes // 2 + (16 << 20)
     return prepared

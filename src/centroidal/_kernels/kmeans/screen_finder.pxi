@@ -34,6 +34,7 @@ cdef struct Workspace:
     float* scores
     float* welcome
     int count, vectors, worker
+    int zero_label  # of a zero row in this pass, or -1 until one is met
 
 
 cdef inline vf distance_below(vi keys, int place_mask) noexcept nogil:
@@ -83,6 +84,9 @@ cdef class ScreenFinder(Finder):
 
     cdef void sync(self) noexcept nogil:
         cdef Py_ssize_t rows_per_center = self.points.n // self.centers.k
+        cdef int worker
+        for worker in range(self.threads):
+            self.workspaces[worker].zero_label = -1
         if self.restarted:
             self.panels.regroup(<int>min(5, rows_per_center // 8) if self.lower and not self.points.sparse else 0)
         self.panels.refresh(self.restarted)
@@ -281,6 +285,8 @@ cdef class ScreenFinder(Finder):
         """Settle doubtful rows in float64. Only centres that score under the row's ceiling are measured."""
         cdef int i, row, group, listed, batch
         cdef const float* lower
+        if self.points.rows.normalize:
+            doubts = self.settle_zero_rows(work, doubts)
         for i in range(doubts):
             work.nearest[work.doubtful[i]].label = -1
         for group in range(self.panels.groups):
@@ -298,14 +304,33 @@ cdef class ScreenFinder(Finder):
             # There is no candidate only if the row is not a number, and then the team has failed.
             work.found[row] = max(work.nearest[row].label, 0)
             work.best_group[row] = self.panels.group_of[work.found[row]]
-            work.upper[row] = <float>(sqrt(work.nearest[row].distance) * self.points.unit * UP + 1e-14)
+            work.upper[row] = <float>(sqrt(work.nearest[row].distance) * self.points.frame.unit * UP + 1e-14)
+
+    cdef int settle_zero_rows(self, Workspace* work, int doubts) noexcept nogil:
+        """On the sphere a zero row ties with every centre, so one answer is found for all. Returns the doubts left."""
+        cdef Cursor* cursor = self.panels.packers[work.worker].cursor
+        cdef const Point* point
+        cdef int i, row, left = 0
+        memcpy(work.listed, work.doubtful, doubts * sizeof(int))
+        walk(cursor, work.rows.first, work.listed, doubts)
+        for i in range(doubts):
+            row, point = work.listed[i], self.points.point(cursor, i)
+            if not is_zero(point):
+                work.doubtful[left] = row
+                left += 1
+                continue
+            if work.zero_label < 0:
+                work.zero_label = nearest_center(self.centers, point)
+            work.found[row], work.best_group[row] = work.zero_label, self.panels.group_of[work.zero_label]
+            work.upper[row], work.runner[row] = INFINITY, 0
+        return left
 
     cdef void recheck_group(self, Workspace* work, int group, int start, int count) noexcept nogil:
         cdef int i, p, row, slot, center, panels = self.panels.panels_in(group), mask = self.panels.place_mask
         cdef Cursor* cursor = self.panels.packers[work.worker].cursor
         cdef const int* listed = work.listed + start
         cdef const Point* point
-        cdef double distance, to_score = self.points.unit * self.points.unit * DOWN
+        cdef double distance, to_score = self.points.frame.unit * self.points.frame.unit * DOWN
         cdef unsigned lanes
         cdef float* scores
         cdef float[LANES] bounds

@@ -9,7 +9,7 @@ cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Rank
     cdef const Point* point
     cdef const float* slacks = panels.packed.slack
     cdef float[LONGEST_SCREEN_BLOCK] near
-    cdef double slack, far, to_units = 1 / (panels.points.unit * panels.points.unit)
+    cdef double slack, far, to_units = 1 / (panels.points.frame.unit * panels.points.frame.unit)
     for row in range(work.count):
         work.second[row] = panels.slots[labels[row]]
     for group in range(panels.groups):
@@ -51,7 +51,7 @@ cdef void rank_by_screen(Panels panels, Workspace* work, const int* labels, Rank
 cdef void try_by_screen(Panels panels, Workspace* work, Py_ssize_t block, Trial trial) noexcept nogil:
     cdef int i, p, row, batch, start, count, listed = 0, used = panels.panels_in(0)
     cdef const double* weights = panels.points.rows.weights
-    cdef double unit2 = panels.points.unit * panels.points.unit
+    cdef double unit2 = panels.points.frame.unit * panels.points.frame.unit
     cdef double mean_weight = panels.points.rows.total_weight / panels.points.n
     cdef float[TRIALS] gains
     cdef vf near, score, gap, weight = splat_f(1)

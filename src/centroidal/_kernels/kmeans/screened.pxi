@@ -1,7 +1,7 @@
 # The low-precision screen: what its dense and sparse forms share.
 #
-# Rows and centres are shifted and multiplied by a power of two, `unit`, that brings them near 1. Each vector v
-# gets a `slack`, its share of the worst error, and a `base` = |v|² - slack. The score of a pair,
+# In the frame, each vector v gets a `slack`, its share of the worst error, and a `base` = |v|² - slack. The score
+# of a pair,
 #     base(x) + base(c) - 2 · (approximate x·c),
 # then satisfies  score ≤ |x - c|² ≤ score + 2 (slack(x) + slack(c)).
 #
@@ -9,17 +9,8 @@
 # r between 1/64 and 1 the rows take, if the centres take 1/r. It is tightest when r is about |c| / |x|, which is
 # small for means of noisy rows.
 #
-# Coordinates are clamped to ±FARTHEST so that float32 cannot overflow. Clamping never lengthens a distance,
-# so the left side still holds; a clamped vector has infinite slack, so the right side does too. UNDERFLOW
-# covers all that float32 loses near zero. Since unit ≤ 2⁴⁰⁰, it also dwarfs float64's own underflow.
-
-cdef float FARTHEST = 1e14
-cdef float UNDERFLOW = 1e-29
-cdef float NO_CENTER = 1e37  # the base of an unused slot
-cdef double ROUNDING = 2.0 ** -23
-
-cdef enum:
-    SAMPLE = 32  # rows that fix the shift and the unit
+# Coordinates are clamped to ±FARTHEST. Clamping never lengthens a distance, so the left side still holds; a
+# clamped vector has infinite slack, so the right side does too.
 
 
 cdef struct Measures:
@@ -76,28 +67,13 @@ cdef void set_terms(Packed packed, Py_ssize_t count, float rounding, float ratio
         store_i(packed.slack + v * LANES, where_less_i(bits_of(error), splat_i(0), infinite, bits_of(slack)))
 
 
-cdef double unit_for(const double* lengths2, int count) noexcept nogil:
-    """The power of two that brings the geometric mean of the non-zero lengths near 1.
-
-    The floor makes any value beyond LARGEST_VALUE reach the clamp, where it is noticed.
-    """
-    cdef int i, exponent, exponents = 0, used = 0
-    for i in range(count):
-        if 0 < lengths2[i] < INFINITY:
-            frexp(lengths2[i], &exponent)
-            exponents += exponent
-            used += 1
-    return ldexp(1, max(-414, min(400, -exponents // (2 * max(used, 1)))))
-
-
 cdef void prepare_block(void* context, Py_ssize_t block, int worker) noexcept nogil:
     (<ScreenedPoints>context).fetch(block, ALL_ROWS, 0, &(<ScreenedPoints>context).packers[worker])
 
 
 cdef class ScreenedPoints(Points):
-    cdef double unit
+    cdef Frame frame
     cdef float rounding  # ρ
-    cdef float typical  # |x|² of an ordinary row
     cdef Py_ssize_t center_words
     cdef int staged_rows  # vectors that are narrowed at a time, for dense rows
     cdef double panel_cost  # rough cycles to score one row against 16 centres

@@ -49,14 +49,14 @@ cdef class SparsePoints(ScreenedPoints):
         cdef double[SAMPLE] lengths2
         cdef int i
         self.describe(rows, team, block, True)
-        self.center_words, self.rounding, self.typical = self.d, (rows.longest + 16) * ROUNDING, 1
+        self.center_words, self.rounding = self.d, (rows.longest + 16) * ROUNDING
         self.panel_cost = 2.0 * index_at(&rows.starts, self.n) / self.n + 3
         cdef Cursor* cursor = self.cursors(self.arena, 1)
         cdef const Point* point
         for i in range(SAMPLE):
             point = self.single(cursor, (2 * i + 1) * self.n // (2 * SAMPLE))
             lengths2[i] = point.values[0] * point.values[0] if point.count else 0
-        self.unit = unit_for(lengths2, SAMPLE)
+        self.frame = Frame(NULL, NULL, unit_for(lengths2, SAMPLE), 1)
         if keep:
             self.keep_packed()
 
@@ -76,7 +76,7 @@ cdef class SparsePoints(ScreenedPoints):
         for i in range(cursor.count):
             point, entries, length2 = self.point(cursor, i), self.entries_of(&rows, cursor.listed[i]), 0
             for j in range(point.count):
-                entries[j] = Entry(<int>point.columns[j], clamped(point.values[j] * self.unit))
+                entries[j] = Entry(<int>point.columns[j], clamped(point.values[j] * self.frame.unit))
                 length2 += <double>entries[j].value * entries[j].value + 0 * point.values[j]
             if not note_length(rows.measures, cursor.listed[i], length2) and not all_usable(point.values, point.count):
                 self.team.fail(BAD_VALUE)
@@ -86,7 +86,7 @@ cdef class SparsePoints(ScreenedPoints):
     ) noexcept nogil:
         cdef Py_ssize_t j, piece, leader = panel - panel % BUNDLE, step = min(BUNDLE, packed.panels - leader) * LANES
         cdef float* lines = <float*>packed.words + (leader * self.d + panel - leader) * LANES
-        cdef double length2, unit = self.unit
+        cdef double length2, unit = self.frame.unit
         cdef const double* center
         cdef vf[LANES] square
         cdef vd limit = splat_d(FARTHEST)

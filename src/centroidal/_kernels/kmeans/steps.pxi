@@ -13,7 +13,7 @@ def assign(Rows rows, Rows centers, threads, bint measure=False):
     cdef int* out = <int*>address(labels)
     if rows.n <= FEW_ROWS and not measure and label_few(rows, centers, out):
         return labels, None
-    cdef Points points = points_for(rows, Team(threads), centers.n, False)
+    cdef Points points = points_for_pass(rows, Team(threads), centers.n)
     cdef Labeller labeller = Labeller(points, centers_from(centers, points.sparse), measure)
     costs = np.zeros(centers.n) if measure else None
     cdef double* cost_data = <double*>(address(costs) if measure else NULL)
