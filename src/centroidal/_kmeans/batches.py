@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _kernels
 from .._kernels.rows import Rows
@@ -26,5 +27,12 @@ def batches(rows: Rows, size: int, random: np.random.Generator) -> Iterator[Rows
             places = (firsts + (places - np.floor(places))) * stretch
             index = places.astype(np.intp) if ends is None else np.searchsorted(ends, places, "right")
             np.minimum(index, last, out=index)
-            plain = isinstance(rows.source, np.ndarray)
-            yield Rows(rows.source[index]) if plain else _kernels.kmeans.subset(rows, index)
+            yield _gathered(rows, index)
+
+
+def _gathered(rows: Rows, index: NDArray[np.intp]) -> Rows:
+    array = rows.source
+    if not isinstance(array, np.ndarray):
+        return _kernels.kmeans.subset(rows, index)
+    # `take` is up to three times as fast, but would first copy an array of any other layout whole.
+    return Rows(array.take(index, 0) if array.flags.c_contiguous and array.flags.aligned else array[index])

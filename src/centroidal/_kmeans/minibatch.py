@@ -194,7 +194,7 @@ class MiniBatchJob:
     def result(self, means: RunningMeans, course: Course, dtype: Any) -> KMeansResult:
         rows, space, k = self.rows, self.space, self.k
         centers = means.finish()
-        centers = (centers if space.scale is None else space.to_user_units(centers, rows)).astype(dtype)
+        centers = np.asarray(centers if space.scale is None else space.to_user_units(centers, rows), dtype)
         if self.schedule.labelled:
             mapped = space.centers(Rows(centers), rows.sparse)
             labels, costs = _kernels.kmeans.assign(space.rows(rows), mapped, self.threads, True)
