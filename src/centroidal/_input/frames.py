@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from .arrays import real_array
 
-# Below this many values one copy costs less than visiting each column.
-_SMALL_FRAME = 200_000
+# Visiting a column costs as much as copying this many rows of it, so a shorter frame is copied whole,
+SHORT_ROWS = 4096
+# if it has no more values than this.
+COPIED_VALUES = 2**22
 
 
 def _is_frame(X: Any, library: str) -> bool:
@@ -42,18 +44,32 @@ def _polars_column(series: Any) -> NDArray[Any]:
     polars, dtype = sys.modules["polars"], series.dtype
     if not (dtype.is_numeric() or dtype == polars.Boolean):
         raise _not_numeric(series.name, dtype)
-    if series.null_count() or dtype.is_decimal() or "128" in str(dtype):
+    if series.null_count() or dtype.is_decimal() or "128" in type(dtype).__name__:
         series = series.cast(polars.Float64)
     return np.asarray(series.to_numpy())
 
 
-def frame_columns(frame: Any) -> NDArray[Any] | list[NDArray[Any]]:
-    """The values as one matrix where that is free, and otherwise as an array for each column."""
-    if not _is_frame(frame, "pandas"):
-        return [_polars_column(series) for series in frame.get_columns()]
-    dtype, *others = set(frame.dtypes.tolist())
-    if not others and isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        head = frame.iloc[:1] if frame.size > _SMALL_FRAME else None
-        if head is None or np.may_share_memory(head.to_numpy(), head.iloc[:, 0].to_numpy()):
-            return np.asarray(frame.to_numpy())
+def _pandas_values(frame: Any, short: bool) -> NDArray[Any] | list[NDArray[Any]]:
+    dtypes = set(frame.dtypes.tolist())
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        if short:
+            return np.asarray(frame.to_numpy(None if len(dtypes) == 1 else np.float64))
+        head = frame.iloc[:1]
+        if len(dtypes) == 1 and np.may_share_memory(head.to_numpy(), head.iloc[:, 0].to_numpy()):
+            return np.asarray(frame.to_numpy())  # one block, so this is a view
     return [_pandas_column(name, series) for name, series in frame.items()]
+
+
+def _polars_values(frame: Any, short: bool) -> NDArray[Any] | list[NDArray[Any]]:
+    polars, kinds = sys.modules["polars"], set(map(type, frame.dtypes))
+    # With these the common type is float32 only if every column's is, and nulls become NaN.
+    if short and (kinds == {polars.Float32} or kinds <= {polars.Float64, polars.Int64}):
+        return np.asarray(frame.to_numpy())
+    return [_polars_column(series) for series in frame.get_columns()]
+
+
+def frame_columns(frame: Any) -> NDArray[Any] | list[NDArray[Any]]:
+    """The values as one matrix where that is cheap, and otherwise as an array for each column."""
+    n, d = frame.shape
+    values = _pandas_values if _is_frame(frame, "pandas") else _polars_values
+    return values(frame, n <= SHORT_ROWS and n * d <= COPIED_VALUES)
