@@ -107,7 +107,7 @@ def of_sweep(sweep: Sweep) -> Table:
         ["inertia", *magnitudes(sweep.inertias[shown])],
         ["distortion", *magnitudes(sweep.distortions[shown])],
         ["Calinski-Harabasz", *(fixed(value, 1) for value in sweep.calinski_harabasz[shown])],
-        ["silhouette", *(fixed(value, 3) for value in sweep.silhouettes[shown])],
+        ["silhouette", *(fixed(value, 3) for value in sweep._silhouettes_at(ks[shown]))],
         ["clarity", *(fixed(value, 2) for value in sweep.clarities[shown])],
     ]
     marked = next((row for row, k in enumerate(ks[shown]) if k == sweep.best_k), None)

@@ -1,7 +1,6 @@
 """What an elbow sweep returns."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -55,6 +54,8 @@ class Sweep:
         For each k, how many times steeper the curve is just before it than anywhere in the next three
         steps. An elbow is clear from 1.35. NaN for k=1, where clusters average under two rows, and where
         a faint elbow comes with no gaps between the clusters.
+    inertias, distortions, calinski_harabasz, silhouettes : arrays
+        One value for each k.
     """
 
     ks: NDArray[np.int64]
@@ -63,8 +64,10 @@ class Sweep:
     _fits: dict[int, KMeansResult]
     _rows: int
     _witnesses: Witnesses
+    _silhouettes: dict[int, float] = field(default_factory=dict)  # those worked out so far
 
     def __getitem__(self, k: int) -> KMeansResult:
+        """The fit with `k` clusters."""
         if k not in self._fits:
             raise KeyError(f"the sweep has no fit with k={k}; it has {self.ks.tolist()}")
         return self._fits[k]
@@ -88,14 +91,29 @@ class Sweep:
         with np.errstate(divide="ignore", invalid="ignore"):
             return (self[1].inertia - within) / (self.ks - 1) / (within / (self._rows - self.ks))
 
-    @cached_property
+    @property
     def silhouettes(self) -> NDArray[np.float64]:
         """The mean silhouette at each k, on at most 1,000 sampled rows. Higher is better; NaN for k=1."""
-        distances, (values, weights, _) = self._witnesses.distances(), self._witnesses
-        return np.array([silhouette(distances, self[k].predict(values), weights) for k in self.ks])
+        return self._silhouettes_at(self.ks)
+
+    def _silhouettes_at(self, ks: NDArray[np.int64]) -> NDArray[np.float64]:
+        if missing := [k for k in ks.tolist() if k not in self._silhouettes]:
+            distances, (values, weights, _) = self._witnesses.distances(), self._witnesses
+            self._silhouettes |= {k: silhouette(distances, self[k].predict(values), weights) for k in missing}
+        return np.array([self._silhouettes[k] for k in ks])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the distortion against k, and mark the choice."""
+        """Draw the distortion against k, and mark the choice.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from .._plots import elbow
 
         return elbow(self, ax)
