@@ -145,3 +145,9 @@ def test_biplot_refusals(ax):
         cd.pca(X, 1).biplot(X, ax=ax)
     with pytest.raises(ValueError, match="one entry for each"):
         cd.pca(X).biplot(X, [0, 1], ax)
+
+
+@pytest.mark.parametrize("count", [299, 301])
+def test_labels_of_lazy_rows_must_match_their_number(count):
+    with pytest.raises(ValueError, match="each of 300 rows"):
+        cd.pca(X).biplot(da.from_array(X, (99, 4)), np.zeros(count))

@@ -7,5 +7,15 @@ from .chunks import open_chunks
 from .kmeans import ChunkedJob, inertia_of, means
 from .lazy import map_labels, map_rows
 from .pca import ChunkedSource
+from .sampling import spaced_rows
 
-__all__ = ["ChunkedJob", "ChunkedSource", "inertia_of", "map_labels", "map_rows", "means", "open_chunks"]
+__all__ = [
+    "ChunkedJob",
+    "ChunkedSource",
+    "inertia_of",
+    "map_labels",
+    "map_rows",
+    "means",
+    "open_chunks",
+    "spaced_rows",
+]

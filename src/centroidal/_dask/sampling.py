@@ -1,9 +1,11 @@
-"""A bounded weighted sample that stands in for the chunks on the client.
+"""Bounded samples that stand in for the chunks on the client.
 
-As in memory, half is drawn by weight and half by cost to rough centres. Each chunk draws as many rows as the
-larger of its shares of the two calls for, so no row is less likely than in one draw over all of them.
+As in memory, a fit's sample is drawn half by weight and half by cost to rough centres. Each chunk draws as
+many rows as the larger of its two shares calls for, so no row is less likely than in one draw over all.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,21 @@ from numpy.typing import NDArray
 from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .._kmeans.space import EUCLIDEAN, Space
-from .chunks import Chunk, Chunks
+from .blocks import Place
+from .chunks import Chunk, Chunks, open_chunks
 
 
 def sample_size(k: int, d: int) -> int:
     """256 rows a centre and at least 2¹⁵, within 2²⁴ values unless that leaves under 16 rows a centre."""
     return max(min(max(256 * k, 2**15), 2**24 // d), 16 * k)
+
+
+def _stacked(parts: Any, sparse: bool) -> Any:
+    if not sparse:
+        return np.concatenate(parts)
+    from scipy.sparse import vstack
+
+    return vstack(parts, format="csr")
 
 
 def _costs(chunk: Chunk, space: Space, rough: NDArray[Any]) -> list[float]:
@@ -55,14 +66,24 @@ def draw(
         shares = np.maximum(shares, costs / (costs.sum() or 1.0))
     sizes = np.array(chunks.blocks.sizes) if chunks.n <= size else np.ceil(size * shares).astype(np.int64)
     parts, weight_parts = zip(*chunks.reduce(_draw, space, rough, sizes, seed), strict=True)
-    values: Any
-    if chunks.sparse:
-        from scipy.sparse import vstack
-
-        values = vstack(parts, format="csr")
-    else:
-        values = np.concatenate(parts)
-    weights = np.concatenate(weight_parts)
+    values, weights = _stacked(parts, chunks.sparse), np.concatenate(weight_parts)
     index = np.flatnonzero(weights)
     weights = np.pad(weights[index], (0, max(0, least - len(index))))
     return _input.open_rows(values[np.resize(index, len(weights))]).weighted(weights)
+
+
+def _pick(index: NDArray[np.intp], place: Place, block: Any) -> list[Any]:
+    own = index[slice(*np.searchsorted(index, [place.first, place.first + place.size]))] - place.first
+    return [_kernels.kmeans.subset(_input.open_rows(block), own).source] if len(own) else []
+
+
+def spaced_rows(X: Any, most_rows: Callable[[int], int]) -> tuple[NDArray[np.intp], Any]:
+    """The places and values of evenly spaced rows, as many as `most_rows` allows for their width."""
+    chunks = open_chunks(X, None, None)
+    index = np.unique(np.linspace(0, chunks.n - 1, min(chunks.n, most_rows(chunks.d))).astype(np.intp))
+    values = _stacked(chunks.blocks.reduce("pick", partial(_pick, index)), chunks.sparse)
+    if chunks.names is None:
+        return index, values
+    from pandas import DataFrame
+
+    return index, DataFrame(values, columns=chunks.blocks.example.columns)

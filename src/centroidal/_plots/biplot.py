@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from numpy.typing import NDArray
 
-from .. import _input, _kernels
+from .. import _input
 from .._display.table import column_name
 from .._pca import PCAResult
 from . import common
@@ -21,9 +21,9 @@ MOST_IN_LEGEND = 12
 def biplot(model: PCAResult, X: Any, labels: Any, ax: Axes | None) -> Axes:
     if model.n_components < 2:
         raise ValueError(f"a biplot needs two components, but the model has {model.n_components}")
-    held, labels = common.in_memory(X, labels)
+    places, held = common.in_memory(X)
     rows = _input.open_matching(held, len(model.mean), model.feature_names)
-    legend, groups = ([], None) if labels is None else _groups(labels, rows.n)
+    legend, groups = ([], None) if labels is None else _groups(labels, rows.n, places)
     index = common.drawn_rows(rows, groups)
     leading = replace(
         model,
@@ -31,9 +31,9 @@ def biplot(model: PCAResult, X: Any, labels: Any, ax: Axes | None) -> Axes:
         explained_variance=model.explained_variance[:2],
         whitening=None if model.whitening is None else model.whitening[:2],
     )
-    scores = leading.transform(_kernels.kmeans.subset(rows, index).source)
+    scores = leading.transform(common.take(rows, index))
 
-    title = "Biplot" + (common.sample_note(len(index), rows.n) if held is X else " (sampled rows)")
+    title = "Biplot" + common.sample_note(len(index), rows.n, held is X)
     if rows.d > MOST_ARROWS:
         title += f", {MOST_ARROWS} of {rows.d:,} columns"
     x, y = (common.component_name(i, model.explained_variance_ratio) for i in range(2))
@@ -49,10 +49,11 @@ def biplot(model: PCAResult, X: Any, labels: Any, ax: Axes | None) -> Axes:
     return ax
 
 
-def _groups(labels: Any, n: int) -> tuple[list[Any], NDArray[np.intp]]:
-    array = np.asarray(labels)
+def _groups(labels: Any, n: int, places: NDArray[np.intp] | None) -> tuple[list[Any], NDArray[np.intp]]:
+    array, n = np.asarray(labels), n if places is None else int(places[-1]) + 1
     if array.shape != (n,):
         raise ValueError(f"labels must have one entry for each of {n} rows, not shape {array.shape}")
+    array = array if places is None else array[places]
     # Text mixed with missing values does not sort.
     kinds, groups = np.unique(array.astype(str) if array.dtype == object else array, return_inverse=True)
     return kinds.tolist(), groups

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from .. import _input, _kernels
+from .. import _input
 from .._display.table import column_name, counted
-from .._kernels.rows import Rows
 from .._kmeans.result import KMeansResult
+from .._kmeans.steps import update
 from .._pca import pca
 from . import common
 
@@ -18,28 +18,28 @@ MOST_NUMBERED = 30
 
 
 def clusters(fit: KMeansResult, X: Any, ax: Axes | None) -> Axes:
-    (k, d), (held, _) = fit.centers.shape, common.in_memory(X)
+    (k, d), (_, held) = fit.centers.shape, common.in_memory(X)
     labels, rows = fit.predict(held), _input.open_matching(held, d, fit.feature_names)
     names, title = fit.feature_names or rows.names, counted(k, "cluster")
     if d == 1:
         ax = common.axes(ax, title, column_name(names, 0), "rows" if held is X else "sampled rows")
-        _histogram(ax, _dense(_take(rows, np.arange(rows.n)))[:, 0], labels, fit.centers[:, 0])
+        _histogram(ax, _dense(common.take(rows, np.arange(rows.n)))[:, 0], labels, fit.centers[:, 0])
         return ax
 
     index = common.drawn_rows(rows, labels)
-    title += common.sample_note(len(index), rows.n) if held is X else " (sampled rows)"
-    points, centers = _take(rows, index), fit.centers
+    title += common.sample_note(len(index), rows.n, held is X)
+    points, centers = common.take(rows, index), fit.centers
     if d == 2 and fit.metric != "cosine":
         points = _dense(points)
         ax = common.axes(ax, title, column_name(names, 0), column_name(names, 1))
     else:
         points, centers = _as_measured(fit, points)
         model = pca(points, min(2, len(index)))
-        points, centers = (common.two_columns(model.transform(part)) for part in (points, centers))
+        points, centers = (_two_columns(model.transform(part)) for part in (points, centers))
         if fit.metric == "cosine":
             # Rows that point different ways average to far less than a centre's length of 1.
-            for j in np.unique(labels[index]):
-                centers[j] = points[labels[index] == j].mean(axis=0)
+            present, groups = np.unique(labels[index], return_inverse=True)
+            centers[present] = update(points, groups, len(present))
         x, y = (common.component_name(i, model.explained_variance_ratio) for i in range(2))
         ax = common.axes(ax, title, x, y)
     palette = common.colours(k)
@@ -48,12 +48,12 @@ def clusters(fit: KMeansResult, X: Any, ax: Axes | None) -> Axes:
     return ax
 
 
-def _take(rows: Rows, index: NDArray[np.intp]) -> Any:
-    return _kernels.kmeans.subset(rows, index).source
-
-
 def _dense(values: Any) -> NDArray[Any]:
     return np.asarray(values if isinstance(values, np.ndarray) else values.toarray(), np.float64)
+
+
+def _two_columns(values: NDArray[Any]) -> NDArray[Any]:
+    return np.pad(values, [(0, 0), (0, 2 - values.shape[1])])
 
 
 def _as_measured(fit: KMeansResult, points: Any) -> tuple[Any, NDArray[Any]]:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
 from numpy.typing import NDArray
 
+from .. import _kernels
 from .._input import is_lazy
 from .._kernels.rows import Rows
 
@@ -35,26 +36,26 @@ def colours(count: int) -> NDArray[np.float64]:
     return np.array(hsv_to_rgb(np.column_stack([i * 0.618034 % 1, 0.85 - i % 2 * 0.3, 0.9 - i % 3 * 0.14])))
 
 
-def in_memory(X: Any, labels: Any = None) -> tuple[Any, Any]:
-    """Of a Dask collection, evenly spaced rows and their labels. Anything else, as it is."""
+def in_memory(X: Any) -> tuple[NDArray[np.intp] | None, Any]:
+    """Of a Dask collection, the places and values of evenly spaced rows, the last included. Otherwise `X`."""
     if not is_lazy(X):
-        return X, labels
-    names = getattr(X, "columns", None)
-    if names is not None:
-        from pandas import DataFrame
+        return None, X
+    from .._dask import spaced_rows
 
-        values, labels = in_memory(X.to_dask_array(lengths=True), labels)
-        return DataFrame(values, columns=names), labels
-    X = X.to_dask_array(lengths=True) if hasattr(X, "to_dask_array") else X
-    X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
-    most = max(100, min(MOST_POINTS, MOST_VALUES * len(X) // max(1, X.size)))
-    index = np.unique(np.linspace(0, len(X) - 1, min(len(X), most)).astype(np.intp))
-    return X[index].compute(), None if labels is None else np.asarray(labels)[index]
+    return spaced_rows(X, _most_rows)
+
+
+def _most_rows(d: int) -> int:
+    return max(100, min(MOST_POINTS, MOST_VALUES // d))
+
+
+def take(rows: Rows, index: NDArray[np.intp]) -> Any:
+    return _kernels.kmeans.subset(rows, index).source
 
 
 def drawn_rows(rows: Rows, groups: NDArray[Any] | None) -> NDArray[np.intp]:
     """The rows to draw, rising: all of a small input, or else a sample in which no group vanishes."""
-    most = MOST_POINTS if rows.sparse else max(100, min(MOST_POINTS, MOST_VALUES // rows.d))
+    most = MOST_POINTS if rows.sparse else _most_rows(rows.d)
     odds: Any = most / rows.n
     if groups is not None:
         sizes = np.bincount(groups)
@@ -72,13 +73,10 @@ def scatter(ax: Axes, points: NDArray[Any], colour: NDArray[Any] | None) -> None
     )  # fmt: skip
 
 
-def sample_note(shown: int, n: int) -> str:
-    return f" ({shown:,} of {n:,} rows)" if shown < n else ""
+def sample_note(shown: int, n: int, whole: bool) -> str:
+    """For a title. If the input was not held `whole`, its `n` rows are a sample already."""
+    return " (sampled rows)" if not whole else f" ({shown:,} of {n:,} rows)" if shown < n else ""
 
 
 def component_name(index: int, ratios: NDArray[Any]) -> str:
     return f"PC{index + 1} ({ratios[index]:.1%} of the variance)" if index < len(ratios) else ""
-
-
-def two_columns(values: NDArray[Any]) -> NDArray[Any]:
-    return np.pad(values[:, :2], [(0, 0), (0, max(0, 2 - values.shape[1]))])
