@@ -171,7 +171,20 @@ class MiniBatchKMeans(Clusterer):
             del self.labels_
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of `X`, which may be anything that `kmeans` takes. `y` is ignored."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Or anything else that `kmeans` takes.
+        y : ignored
+        sample_weight : array of shape (n,), optional
+            Batches draw rows in proportion to their weights.
+
+        Returns
+        -------
+        self
+        """
         X = self._admit(X, True)
         if is_lazy(X):
             return self._fit_lazy(X, sample_weight)
@@ -191,10 +204,7 @@ class MiniBatchKMeans(Clusterer):
             settings["init"] = self._called_starts(X, 1)[0] if callable(self.init) else self._given_start(X)
         settings["tol"] = self.tol or 1e-4
         fit = kmeans(X, k, sample_weight=weights, **settings)
-        record = Record.blank(k)
-        record.won += fit.sizes * (fit.total_weight / fit.sizes.sum())
-        record.offered += fit.total_weight
-        self._keep_run(fit, record)
+        self._keep_run(fit, Record.after(fit.sizes * (fit.total_weight / fit.sizes.sum()), fit.total_weight))
         self.n_steps_ = self.n_iter_ = fit.n_iter
         return self
 
@@ -205,7 +215,19 @@ class MiniBatchKMeans(Clusterer):
         )
 
     def partial_fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Move each centre to the mean of all the rows that it has won, these included. `y` is ignored."""
+        """Move each centre to the mean of all the rows that it has won, these included.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            One batch in memory. The first needs at least `n_clusters` rows.
+        y : ignored
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
         if is_lazy(X):
             raise TypeError(
                 "partial_fit takes one batch in memory; pass a Dask array to fit, or its blocks here"

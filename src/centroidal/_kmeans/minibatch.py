@@ -94,22 +94,15 @@ class MiniBatchJob:
                 starts = (self.resume(centers, Record.blank(self.k)) for centers in given)
                 return min(starts, key=lambda start: start.label(self.space.rows(sample))[1].sum())
             # On a thin sample, steps and swaps would spend their time rewriting centres.
-            job = Job(
-                sample,
-                self.options._replace(max_iter=1 if self.thin else START_STEPS, tol=0.01),
-                self.k,
-                self.space,
-            )
+            rough = self.options._replace(max_iter=1 if self.thin else START_STEPS, tol=0.01)
+            job = Job(sample, rough, self.k, self.space)
             swaps = START_SWAPS if self.options.refine and not self.thin else -1
             return self._adopt(job.run(self.k, None, None, swaps), sample)
 
     def _adopt(self, fitted: "_kernels.kmeans.Fitted", rows: Rows) -> RunningMeans:
-        means = RunningMeans(
-            fitted[0].astype(np.float64), Record.blank(self.k), self.space.cosine, self.threads
-        )
-        means.record.won += np.bincount(fitted[1], rows.weight_array, self.k)
-        means.record.offered += rows.total_weight
-        return means
+        centers, labels = fitted[:2]
+        record = Record.after(np.bincount(labels, rows.weight_array, self.k), rows.total_weight)
+        return RunningMeans(centers.astype(np.float64), record, self.space.cosine, self.threads)
 
     def descend(self, means: RunningMeans, watcher: Watcher) -> tuple[RunningMeans, Course]:
         rows, size = self.rows, self.schedule.batch_size
@@ -139,9 +132,10 @@ class MiniBatchJob:
             job.options = self.options._replace(init=None, restarts=1, max_iter=steps)
             fitted = job.run(self.k, means.centers(), None, -1, watcher)
             means = self._adopt(fitted, self.rows)
-            history += fitted[5].tolist()
+            distortions, converged = fitted[5:7]
+            history += distortions.tolist()
             stalled = len(history) > 1 and history[-2] <= history[-1] * (1 + LEAST_GAIN_A_PASS)
-            ending = NO_MOVEMENT if fitted[6] else NO_GAIN if stalled and patience is not None else ""
+            ending = NO_MOVEMENT if converged else NO_GAIN if stalled and patience is not None else ""
         return means, Course(history, len(history), self.rows.n, ending)
 
     def _column_variance(self) -> float:

@@ -1,6 +1,6 @@
 """Centres as running means of the batches of rows that they have been given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,13 @@ class Record:
     @classmethod
     def blank(cls, k: int) -> "Record":
         return cls(np.zeros(k), np.zeros(k), np.zeros(k), np.ones(k))
+
+    @classmethod
+    def after(cls, won: NDArray[Any], total: float) -> "Record":
+        """For centres fitted elsewhere, to rows of this `total` weight."""
+        return replace(
+            cls.blank(len(won)), won=won.astype(np.float64), offered=np.full(len(won), float(total))
+        )
 
     def copy(self) -> "Record":
         return Record(*(array.copy() for array in vars(self).values()))
