@@ -12,6 +12,7 @@ import centroidal as cd
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+OURS = r"(?!_|set_\w+_request)"  # scikit-learn adds those to its subclasses
 
 
 @pytest.mark.parametrize(
@@ -34,9 +35,20 @@ def test_links_to_files_resolve(name):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", cd.__all__)
+@pytest.mark.parametrize("name", [*cd.__all__, "KMeans", "MiniBatchKMeans", "PCA"])
 def test_public_names_are_documented_and_their_examples_hold(name):
     public, runner = getattr(cd, name), doctest.DocTestRunner()
     assert public.__doc__
+    assert f"cd.{name}" in PAGES["api.md"].read_text("utf-8")
     for examples in doctest.DocTestFinder().find(public):
         assert runner.run(examples).failed == 0
+
+
+@pytest.mark.parametrize("name", ["KMeansResult", "Sweep", "PCAResult", "KMeans", "MiniBatchKMeans", "PCA"])
+def test_public_members_are_documented(name):
+    ours = [base for base in getattr(cd, name).__mro__ if base.__module__.startswith("centroidal")]
+    members = {key: value for base in ours[::-1] for key, value in vars(base).items() if re.match(OURS, key)}
+    assert [key for key, value in members.items() if not value.__doc__] == []
+    listed = re.findall(r"`(\w+)", PAGES["api.md"].read_text("utf-8"))
+    fields = [key for key in getattr(ours[0], "__dataclass_fields__", ()) if key[0] != "_"]
+    assert {*members, *fields} - {*listed} == set()
