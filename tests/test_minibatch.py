@@ -140,6 +140,12 @@ def test_max_iter_bounds_the_passes(batch_size):
         assert model.fit(X).n_iter_ == max_iter
 
 
+def test_heavy_tails_do_not_prolong_a_fit():
+    data = np.random.default_rng(0).standard_t(1.5, (20_000, 4))
+    fits = (cd.MiniBatchKMeans(5, batch_size=200, random_state=seed).fit(data) for seed in range(40))
+    assert max(fit.n_iter_ for fit in fits) == 2
+
+
 def test_a_refused_batch_changes_nothing_and_old_centres_are_not_overwritten():
     model = cd.MiniBatchKMeans(3, random_state=0).partial_fit(X)
     held, before = model.cluster_centers_, model.cluster_centers_.copy()

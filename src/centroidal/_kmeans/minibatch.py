@@ -28,6 +28,8 @@ ROWS_BETWEEN_TRIALS = 100
 # and the new must be better by this share of the cost, and by more as passes over the rows add up.
 LEAST_GAIN = 2e-4
 LEAST_GAIN_A_PASS = 1.5e-3
+# With heavy tails a few rows decide each comparison. So a whole pass, with this many rows a centre, will do.
+AMPLE_ROWS = 2000
 # Sparse rows are thin if fewer than one value in this many is stored. Others are treated as dense.
 THIN = 12
 # A step rewrites every centre. A thin batch grows until it has this many entries for each of their values.
@@ -37,6 +39,7 @@ SPARSE_BATCHES = 4
 
 NO_GAIN = "lack of improvement in inertia"
 NO_MOVEMENT = "small centers change"
+ALL_SEEN = "every row has been seen"
 
 
 class Schedule(NamedTuple):
@@ -163,6 +166,8 @@ class MiniBatchJob:
                     before = _kernels.kmeans.assign(batch, earlier, self.threads, True)[1].sum()
                     needed = LEAST_GAIN + LEAST_GAIN_A_PASS * (step * size / n) ** 2
                     ending = NO_GAIN if before <= costs.sum() * (1 + needed) else ""
+                if not ending and step * size >= max(n, AMPLE_ROWS * self.k):
+                    ending = ALL_SEEN
                 earlier = means.centers(copy=True)
                 next_trial = step + max(step - 1, ROWS_BETWEEN_TRIALS * self.k / size)
             previous = means.means.copy() if tol else None
