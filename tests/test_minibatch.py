@@ -143,7 +143,7 @@ def test_max_iter_bounds_the_passes(batch_size):
 def test_heavy_tails_do_not_prolong_a_fit():
     data = np.random.default_rng(0).standard_t(1.5, (20_000, 4))
     fits = (cd.MiniBatchKMeans(5, batch_size=200, random_state=seed).fit(data) for seed in range(40))
-    assert max(fit.n_iter_ for fit in fits) == 2
+    assert max(fit.n_steps_ for fit in fits) == 100  # one pass
 
 
 def test_a_refused_batch_changes_nothing_and_old_centres_are_not_overwritten():

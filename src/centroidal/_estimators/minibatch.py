@@ -54,7 +54,7 @@ class MiniBatchKMeans(Clusterer):
         Stop when the centres' squared movements add up to `tol` times the mean variance of a column.
     max_no_improvement : int or None, default 10
         Stop when the centres do no better on a new batch than those from at least this many steps before,
-        or soon after a whole pass and 2,000 rows a centre. None turns both off.
+        or after a whole pass and 2,000 rows a centre. None turns both off.
     init_size : int, optional
         By default, three times the larger of `batch_size` and `n_clusters`.
     n_init : int or "auto"

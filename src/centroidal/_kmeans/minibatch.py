@@ -150,7 +150,8 @@ class MiniBatchJob:
     def _in_batches(self, means: RunningMeans, size: int, watcher: Watcher) -> Course:
         tol, patience, n = self.options.tol, self.schedule.patience, self.rows.n
         least_movement = tol * self._column_variance() if tol else 0.0
-        steps = self.options.max_iter * n // size
+        ample = math.inf if patience is None else math.ceil(max(n, AMPLE_ROWS * self.k) / size)
+        steps = int(min(self.options.max_iter * n // size, ample))
         period = math.ceil((10 if patience is None else max(1, patience)) * self.schedule.batch_size / size)
         earlier, next_trial, history, ending, step = None, 0.0, [], "", 0
         for step, drawn in zip(range(1, steps + 1), batches(self.rows, size, self.random), strict=False):
@@ -166,8 +167,6 @@ class MiniBatchJob:
                     before = _kernels.kmeans.assign(batch, earlier, self.threads, True)[1].sum()
                     needed = LEAST_GAIN + LEAST_GAIN_A_PASS * (step * size / n) ** 2
                     ending = NO_GAIN if before <= costs.sum() * (1 + needed) else ""
-                if not ending and step * size >= max(n, AMPLE_ROWS * self.k):
-                    ending = ALL_SEEN
                 earlier = means.centers(copy=True)
                 next_trial = step + max(step - 1, ROWS_BETWEEN_TRIALS * self.k / size)
             previous = means.means.copy() if tol else None
@@ -180,7 +179,7 @@ class MiniBatchJob:
                 break
             if checking and step + period <= steps:
                 means.reassign(batch, labels, costs, self.schedule.reassignment_ratio, self.random)
-        return Course(history, step, size, ending)
+        return Course(history, step, size, ending or (ALL_SEEN if step == ample else ""))
 
     def step(self, means: RunningMeans) -> Course:
         """One step on all the rows, which weigh as much as those before them."""
