@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from .. import _input, _kernels
+from .._input import is_lazy, lazily, open_matching
 from .._pca import PCAResult
+from .._pca.matrices import EPSILON
+from .._pca.projection import reconstruction_errors, transform_rows
 from .._scaling import Array
-
-EPSILON = float(np.finfo(np.float64).eps)
 
 
 def _variances(model: PCAResult, floor: float) -> tuple[Array, float]:
@@ -32,10 +32,9 @@ def _invertible_variances(model: PCAResult) -> tuple[Array, float]:
 def _matrix(components: Array, along: Array, across: float, units: Array) -> Array:
     r, d = components.shape
     across = across if r < d else 0.0
-    matrix: Array = (components.T * (along - across)) @ components
-    matrix.flat[:: d + 1] += across
-    matrix *= units
-    matrix *= units[:, None]
+    stretched = components * units
+    matrix: Array = (stretched.T * (along - across)) @ stretched
+    matrix.reshape(-1)[:: d + 1] += across * units * units
     return matrix
 
 
@@ -48,37 +47,22 @@ def precision(model: PCAResult) -> Array:
     return _matrix(model.components, 1 / kept, 1 / noise, 1 / model.scale)
 
 
-def _scaled_errors(model: PCAResult, X: Any, n_threads: int | None) -> Any:
-    """Reconstruction errors in standardised units."""
-    if _input.is_lazy(X):
-        return _input.lazily(partial(_scaled_errors, model), X, n_threads)
-    d = len(model.mean)
-    rows = _input.open_matching(X, d, model.feature_names)
-    standard = replace(model, mean=model.mean / model.scale, scale=np.ones(d))
-    step, errors = max(1, 2**20 // d), np.empty(rows.n)
-    for first in range(0, rows.n, step):
-        block = _kernels.kmeans.subset(rows, np.arange(first, min(first + step, rows.n))).source
-        block = block.multiply(1 / model.scale) if rows.sparse else block / model.scale
-        errors[first : first + step] = standard.reconstruction_error(block, n_threads=n_threads)
-    return errors
-
-
 def log_density(model: PCAResult, X: Any, n_threads: int | None) -> Any:
     """Needs no d by d matrix: the squared Mahalanobis distance splits into the scores and the residual."""
+    if is_lazy(X):
+        return lazily(partial(log_density, model), X, n_threads)
     r, d = model.components.shape
+    rows = open_matching(X, d, model.feature_names)
     kept, noise = _invertible_variances(model)
     log_volume = np.log(kept).sum() + (d - r) * math.log(noise) + 2 * np.log(model.scale).sum()
     # A component of zeros stands in for none.
     plain = replace(model, whitening=None, components=model.components if r else np.zeros((1, d)))
     distances: Any = 0.0
     if r:
-        distances = (plain.transform(X, n_threads=n_threads).astype(np.float64) ** 2 / kept).sum(axis=1)
+        scores = transform_rows(plain, rows, n_threads)
+        distances = np.einsum("ij,ij,j->i", scores, scores, 1 / kept)
     if r < d:
-        if (model.scale != 1).any():
-            errors = _scaled_errors(plain, X, n_threads)
-        else:
-            errors = plain.reconstruction_error(X, n_threads=n_threads)
-        distances = distances + errors / noise
+        distances = distances + reconstruction_errors(plain, rows, n_threads, scaled=True) / noise
     return -0.5 * (distances + log_volume + d * math.log(2 * math.pi))
 
 

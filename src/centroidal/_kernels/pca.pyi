@@ -25,11 +25,14 @@ def project(
     out: NDArray[np.floating[Any]],
     threads: int,
     added: _Array | None = None,
+    stretch: _Array | None = None,
     single: bool = False,
     first: int = 0,
     densify: bool = False,
 ) -> bool: ...
-def residuals(rows: Rows, shift: _Array, matrix: _Array, back: _Array, threads: int) -> _Array: ...
+def residuals(
+    rows: Rows, shift: _Array, scale: _Array, components: _Array, kept: _Array, units: _Array, threads: int
+) -> _Array: ...
 def combine(
     rows: Rows,
     mapping: _Mapping | None,

@@ -41,6 +41,8 @@ class _Iteration:
         else:
             self.operator = Operator(self._times_scatter, source.d, cost)
         affordable = int((ALLOWANCE + source.nbytes) / (8 * BLOCKS_HELD * self.operator.size))
+        if request.most <= 2 and self.operator.size > max(source.entries / 40, 20_000):
+            affordable = 2  # keeping so long a basis orthogonal is most of the work
         self.operator.block = max(2, min(self.operator.block, affordable))
 
     def _times_scatter(self, vectors: Array) -> Array:

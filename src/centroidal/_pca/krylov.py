@@ -102,31 +102,35 @@ class _Lanczos:
         )
         return vectors, coefficients
 
-    def _directions(self, vectors: Array, noise: float) -> tuple[Array, bool]:
-        """Orthonormal rows that span `vectors`, and whether that took little stretching.
+    def _directions(self, vectors: Array, noise: float) -> tuple[Array, float, float]:
+        """Orthonormal rows that span `vectors`, and their least and greatest singular value.
 
         Directions shorter than `noise` mean that the basis is invariant there. Random ones carry on.
         """
-        peak = float(abs(vectors).max()) or 1.0
-        vectors = vectors / peak
         with lapack.one_thread:
             squares, turn = np.linalg.eigh(vectors @ vectors.T)
-            if squares[0] > max(1e-10 * squares[-1], (noise / peak) ** 2):
-                return (turn / np.sqrt(squares)).T @ vectors, bool(squares[0] > 0.01 * squares[-1])
+            if squares[0] > max(1e-10 * squares[-1], noise**2, 1e-280):
+                lengths = np.sqrt(squares)
+                return (turn / lengths).T @ vectors, lengths[0], lengths[-1]
         _, lengths, vectors = lapack.call(50 * vectors.size * len(vectors), np.linalg.svd, vectors, False)
-        lost = lengths * peak <= noise
+        lost = lengths <= noise
         vectors[lost] = (self.rng.random((lost.sum(), self.operator.size)) - 0.5) / self.operator.size**0.5
-        return vectors, False
+        return vectors, 0.0, lengths[0]
+
+    def _next_block(self) -> Array:
+        """The remainder, orthonormal within itself and to the basis. Stretching it magnifies its rounding."""
+        room = min(self.block, self.operator.size - self.end)
+        noise = EPSILON * float(abs(self.projected[0, 0])) / 16
+        vectors, least, greatest = self._directions(self.remainder, noise)
+        if not self.start and room == self.block and least > 0.01 * greatest > 1e9 * noise:
+            return vectors if least > 0.1 * greatest else self._directions(vectors, 1e-8)[0]
+        vectors, least, _ = self._directions(self._deflate(vectors[:room])[0], 1e-8)
+        return vectors if least > 0.7 else self._directions(self._deflate(vectors)[0], 1e-8)[0]
 
     def step(self) -> None:
         """Add the remainder to the basis, and multiply it."""
-        room = min(self.block, self.operator.size - self.end)
-        noise = EPSILON * float(abs(self.projected[0, 0])) / 16
-        vectors, sound = self._directions(self.remainder, noise)
-        vectors = vectors[:room]
-        if not sound or self.start or room < self.block or float(abs(self.remainder).max()) < 1e10 * noise:
-            for _ in range(2):
-                vectors = self._directions(self._deflate(vectors)[0], 1e-8)[0]
+        vectors = self._next_block()
+        room = len(vectors)
         recent = max(self.start, self.end - self.newest)
         self.basis[self.end : self.end + room] = vectors
         self.end, self.newest = self.end + room, room

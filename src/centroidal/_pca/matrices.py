@@ -29,9 +29,12 @@ def multiply(left: Array, right: Array, threads: int) -> Array:
     return out
 
 
-def gram(vectors: Array, threads: int) -> Array:
-    """The inner products of the rows."""
-    products = _kernels.pca.scatter(Rows(vectors.T), None, 64, threads)
+def gram(vectors: Array, threads: int, weights: Array | None = None) -> Array:
+    """The inner products of the rows, with a weight for each column."""
+    columns = Rows(vectors.T)
+    products = _kernels.pca.scatter(
+        columns if weights is None else columns.weighted(weights), None, 64, threads
+    )
     assert products is not None
     return products[0]
 

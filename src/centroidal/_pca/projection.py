@@ -1,6 +1,6 @@
 """Rows into a model's components, and back."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,12 @@ from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import NEAR
 from .matrices import SLAB, gram, multiply, spans
+from .summaries import mostly_empty
 
 if TYPE_CHECKING:
     from .result import PCAResult
+
+Mapping: TypeAlias = tuple[Array | None, Array | None, Array | None]
 
 # In float32 a score's error is about 1e-7 of the deviations of the columns that it draws on. Up to this ratio
 # of their variance to its own, that is small.
@@ -41,17 +44,11 @@ def _single_components(model: "PCAResult", rows: Rows) -> int:
 
 
 def _project(
-    rows: Rows,
-    mapping: tuple[Array | None, Array | None, Array | None],
-    matrix: Array,
-    added: Array | None,
-    single: bool,
-    threads: int,
-    densify: bool = False,
+    rows: Rows, mapping: Mapping, matrix: Array, threads: int, single: bool = False, **options: Any
 ) -> NDArray[np.floating[Any]]:
     out = np.empty((rows.n, matrix.shape[1]), rows.dtype)
-    if not _kernels.pca.project(rows, mapping, matrix, out, threads, added, single, densify=densify):
-        _kernels.pca.project(rows, mapping, matrix, out, threads, added)
+    if not _kernels.pca.project(rows, mapping, matrix, out, threads, single=single, **options):
+        _kernels.pca.project(rows, mapping, matrix, out, threads, **options)
     return out
 
 
@@ -64,70 +61,80 @@ def _vectors(model: "PCAResult") -> tuple[Array, Array, Array]:
     return mean, scale, components
 
 
-def transform_rows(model: "PCAResult", rows: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
+def transform_rows(model: "PCAResult", rows: Rows, n_threads: int | None) -> NDArray[np.floating[Any]]:
     """The scores of open rows that have the model's width."""
-    mean, scale, matrix = _vectors(model)
-    if model.whitening is not None:
-        matrix = matrix * model.whitening[:, None]
-    gain, threads = 1 / scale, _threads(model, rows, n_threads)
+    mean, scale, components = _vectors(model)
+    stretch = None if model.whitening is None else np.ascontiguousarray(model.whitening, np.float64)
+    gain, threads, variances = 1 / scale, _threads(model, rows, n_threads), model.explained_variance
     if rows.sparse:
         # Taking a far mean out afterwards would cost digits. A column with no gaps can be shifted as stored.
-        variances = model.explained_variance
         far = abs(mean * gain) > 1e4 * max(variances[-1], 1e-8 * variances[0]) ** 0.5
         if far.any():
             gaps = np.count_nonzero(far[rows.source.indices[: rows.source.nnz]]) < rows.n * far.sum()
-            return _project(rows, (mean * far, mean * ~far, gain), matrix.T, None, False, threads, bool(gaps))
+            split = mean * far, mean * ~far, gain
+            return _project(rows, split, components.T, threads, stretch=stretch, densify=bool(gaps))
     # Near the origin the mean can come out afterwards, and the tiles read the input where it lies.
-    near = rows.n > 256 and abs(mean * gain).max() <= (NEAR * model.explained_variance[-1]) ** 0.5
-    mapping = (None, mean, gain) if near or rows.sparse else (mean, None, gain)
-    single, r = _single_components(model, rows), len(matrix)
+    near = rows.sparse or (rows.n > 256 and abs(mean * gain).max() <= (NEAR * variances[-1]) ** 0.5)
+    mapping = (None, mean, gain) if near else (mean, None, gain)
+    single, r = _single_components(model, rows), len(components)
     if single == r or (single - 3 * (r - single)) * rows.d < SECOND_READ:
-        return _project(rows, mapping, matrix.T, None, single == r, threads)
+        return _project(rows, mapping, components.T, threads, single == r, stretch=stretch)
     # The last few, such as those beyond the rank, are taken again in float64.
-    scores = _project(rows, mapping, matrix.T, None, True, threads)
-    for first, count in spans(rows.n, 4 * SLAB // (r - single) + 1):
-        faint = np.empty((count, r - single), np.float32)
-        _kernels.pca.project(rows, mapping, matrix[single:].T, faint, threads, first=first)
+    scores = _project(rows, mapping, components.T, threads, True, stretch=stretch)
+    last = components[single:] * (1 if stretch is None else stretch[single:, None])
+    for first, count in spans(rows.n, 4 * SLAB // len(last) + 1):
+        faint = np.empty((count, len(last)), np.float32)
+        _kernels.pca.project(rows, mapping, last.T, faint, threads, first=first)
         scores[first : first + count, single:] = faint
     return scores
 
 
-def restore_rows(model: "PCAResult", scores: Rows, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
+def restore_rows(model: "PCAResult", scores: Rows, n_threads: int | None) -> NDArray[np.floating[Any]]:
     """The rows, in the user's units, that open scores stand for."""
     mean, scale, components = _vectors(model)
     mapping = None, None, None if model.whitening is None else np.sqrt(model.explained_variance, dtype=float)
     single = _single_components(model, scores) == len(components)
-    return _project(scores, mapping, components * scale, mean, single, _threads(model, scores, n_threads))
+    threads = _threads(model, scores, n_threads)
+    return _project(scores, mapping, components, threads, single, added=mean, stretch=scale)
 
 
-def _sparse_errors(rows: Rows, mean: Array, forward: Array, back: Array, threads: int) -> Array:
-    """|c - z·B|² = |c|² - 2·z·(B·c) + z·B·Bᵀ·z for c = x - mean, which visits only the stored entries."""
-    r = len(back)
-    both = np.vstack([forward, back, mean]).T
-    offset = -np.einsum("ji,j->i", both, mean)
-    overlaps, errors = gram(back, threads), np.empty(rows.n)
-    for first, count in spans(rows.n, max(4 * SLAB // (2 * r + 1 + rows.source.nnz // rows.n), 1)):
-        found = np.empty((count, 2 * r + 1))
-        _kernels.pca.project(rows, None, both, found, threads, offset, first=first)
-        block, scores = rows.source[first : first + count].astype(np.float64), found[:, :r]
-        size = np.asarray(block.multiply(block).sum(axis=1)).ravel()
-        change = np.einsum("ij,ij->i", multiply(scores, overlaps, threads) - 2 * found[:, r:-1], scores)
-        part = size + offset[-1] - 2 * found[:, -1] + change
+def _sparse_errors(
+    rows: Rows, mean: Array, scale: Array, components: Array, kept: Array, units: Array, threads: int
+) -> Array:
+    """What the `residuals` kernel gives, from the stored entries alone.
+
+    With c = (x - mean) · units and B = components · scale · units, |c - z·B|² = |c|² - 2·z·(B·c) + z·B·Bᵀ·z.
+    """
+    r, gain, weights = len(components), 1 / scale, units * units
+    overlaps = gram(components, threads, weights * scale * scale)
+    pull, errors = weights * scale, np.empty(rows.n)
+    same, weighted_mean = np.array_equal(pull, gain), weights * mean
+    mean_size = np.einsum("i,i", weighted_mean, mean)
+    for first, count in spans(rows.n, 8 * SLAB // (3 * r + 3 * (rows.source.nnz // rows.n) + 8) + 1):
+        scores = along = np.empty((count, r))
+        _kernels.pca.project(rows, (None, mean, gain), components.T, scores, threads, None, kept, first=first)
+        if not same:
+            along = np.empty((count, r))
+            _kernels.pca.project(rows, (None, mean, pull), components.T, along, threads, first=first)
+        change = np.einsum("ij,ij->i", multiply(scores, overlaps, threads) - 2 * along, scores)
+        block = rows.source[first : first + count].astype(np.float64, copy=False)
+        size = block.power(2) @ weights + mean_size
+        part = size - 2 * (block @ weighted_mean) + change
         # Where the terms cancel, take the differences themselves.
-        doubtful = np.flatnonzero(part < 1e-6 * (size - offset[-1] + abs(change)))
+        doubtful = np.flatnonzero(part < 1e-6 * (size + abs(change)))
         if len(doubtful):
-            part[doubtful] = _kernels.pca.residuals(Rows(block[doubtful]), mean, forward.T, back, threads)
+            few = Rows(block[doubtful])
+            part[doubtful] = _kernels.pca.residuals(few, mean, scale, components, kept, units, threads)
         errors[first : first + count] = part
     return errors
 
 
-def reconstruction_errors(model: "PCAResult", rows: Rows, n_threads: int | None = None) -> Array:
-    """The squared distance from each open row to its reconstruction, in the user's units."""
+def reconstruction_errors(
+    model: "PCAResult", rows: Rows, n_threads: int | None, scaled: bool = False
+) -> Array:
+    """The squared distance from each open row to its reconstruction, in the user's units or `scaled` ones."""
     mean, scale, components = _vectors(model)
-    forward, back = components / scale, components * scale
-    if model.whitening is not None:
-        forward[model.whitening == 0] = 0
-    threads = _threads(model, rows, n_threads)
-    if rows.sparse and rows.source.nnz * 10 < rows.n * rows.d:
-        return _sparse_errors(rows, mean, forward, back, threads)
-    return _kernels.pca.residuals(rows, mean, forward.T, back, threads)
+    kept = np.ones(len(components)) if model.whitening is None else (model.whitening != 0).astype(np.float64)
+    units = 1 / scale if scaled else np.ones(rows.d)
+    errors = _sparse_errors if mostly_empty(rows) else _kernels.pca.residuals
+    return errors(rows, mean, scale, components, kept, units, _threads(model, rows, n_threads))

@@ -90,6 +90,11 @@ def products(
     return *found, noise
 
 
+def mostly_empty(rows: Rows) -> bool:
+    """Walking the entries of a row costs as much as multiplying a dense one that is ten times as long."""
+    return bool(rows.sparse and rows.source.nnz * 10 < rows.n * rows.d)
+
+
 def _sparse_scatter(rows: Rows, threads: int) -> Scatter:
     moments, full = survey_columns(rows, threads)
     centring = Centring.of(moments, full, False)
@@ -104,8 +109,7 @@ def _sparse_scatter(rows: Rows, threads: int) -> Scatter:
 
 def scatter_of(rows: Rows, single: bool, threads: int) -> Scatter:
     """Summarise rows in one pass, which also checks them. `single` allows float32 products."""
-    # Walking the entries of a row costs as much as multiplying a dense one that is ten times as long.
-    if rows.sparse and rows.source.nnz * 10 < rows.n * rows.d:
+    if mostly_empty(rows):
         return _sparse_scatter(rows, threads)
     shift = _kernels.pca.typical_row(rows)
     matrix, sums, squares, noise = products(rows, shift, single, threads)

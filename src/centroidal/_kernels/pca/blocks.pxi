@@ -12,8 +12,10 @@ cdef struct Product:
     void* team
     const double* shift  # sparse: NULL, or as for `shifted_entries`
     const char* matrix  # dense: strips of d vectors. Sparse: d rows of `step` doubles.
+    const double* vectors  # sparse, in place of `matrix`: the columns of M, end to end. Or NULL.
     const double* offset  # or NULL
     const double* gain  # or NULL
+    const double* stretch  # a factor for each column of M, padded. Or NULL.
     double* base
     Py_ssize_t width, step  # columns of M, and of the padded scores
     Py_ssize_t height, chunk  # rows in a block, and how many of its columns are centred at a time
@@ -69,6 +71,9 @@ cdef const char* pack_matrix(Arena arena, matrix, Product* product) except NULL:
                     row, low, high = window.first + i, load_d(staging[i]), load_d(&staging[i][DLANES])
                     if product.gain:
                         low, high = low * splat_d(product.gain[row]), high * splat_d(product.gain[row])
+                    if product.stretch:
+                        low = low * load_d(product.stretch + window.column)
+                        high = high * load_d(product.stretch + window.column + DLANES)
                     if product.offset:
                         low_base = fma_d(low, splat_d(-product.offset[row]), low_base)
                         high_base = fma_d(high, splat_d(-product.offset[row]), high_base)
@@ -96,10 +101,11 @@ cdef bint multiplies_in_place(Rows rows, bint single) noexcept:
 cdef int plan_product(
     Product* product, Rows rows, Team team, Arena arena, mapping, Py_ssize_t width, added, Py_ssize_t spare
 ) except -1:
-    """Fill in all but `single`, `densify` and `matrix`. A row has `spare` doubles for the second stage."""
+    """Fill in all but `single`, `densify` and M. A row has `spare` doubles for the second stage."""
     shift, offset, gain = mapping or (None, None, None)
     product.rows, product.team, product.width = <void*>rows, <void*>team, width
     product.offset, product.gain = doubles(offset), doubles(gain)
+    product.vectors = product.stretch = NULL
     product.base = padded_copy(arena, added, width)
     product.single = product.single and not walks_entries(product)
     product.in_place = shift is None and multiplies_in_place(rows, product.single)
@@ -119,7 +125,7 @@ cdef int plan_product(
         product.shift = padded_copy(arena, shift, rows.d)
         product.staged_bytes = (product.height + 16) * (product.chunk + 16) * 8
     product.scratch_bytes = product.height * (product.step + spare) * 8 + 2 * product.staged_bytes + 64
-    product.scratch = <char*>arena.empty(min(team.threads, rows.n + rows.d), product.scratch_bytes)
+    product.scratch = <char*>arena.empty(min(team.threads, rows.n + rows.d + width), product.scratch_bytes)
     return 0
 
 
@@ -269,7 +275,9 @@ cdef void score_sparse(Product* product, Py_ssize_t first, Py_ssize_t count, Wor
 
 
 cdef void score_block(Product* product, Py_ssize_t first, Py_ssize_t count, Workspace* space) noexcept nogil:
-    if walks_entries(product):
+    if product.vectors:
+        score_unpacked(product, first, count, space)
+    elif walks_entries(product):
         score_sparse(product, first, count, space)
     elif product.single:
         score_dense(product, first, count, space, <const vf*>product.matrix)

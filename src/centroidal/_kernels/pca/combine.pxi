@@ -1,7 +1,7 @@
 # Combinations of rows, Σw·y·xᵀ for mapped x. The y are given, or are each row's own scores: then one pass
 # over the input multiplies a thin matrix by the scatter matrix, which is never formed.
 
-# A task sums either some of the rows, or, for dense rows and given y, all rows of some of the columns.
+# A task sums some of the rows; or, for dense rows and given y, some of the columns; or one unpacked vector.
 cdef struct CombineJob:
     Product product
     const double* given  # n rows of `width`, or NULL
@@ -136,6 +136,12 @@ cdef void finish_parts(void* context, Py_ssize_t piece, int _worker) noexcept no
     finish_columns(job, job.totals + first * step, job.totals + (job.lines - 1) * step, first, count)
 
 
+cdef void combine_vector(void* context, Py_ssize_t k, int worker) noexcept nogil:
+    cdef CombineJob* job = <CombineJob*>context
+    cdef Workspace space = workspace_of(&job.product, worker)
+    combine_unpacked(&job.product, k, job.given, &space, job.out + k * (<Rows>job.product.rows).d)
+
+
 def combine(Rows rows, mapping, threads, given=None, matrix=None, bint single=False):
     """Σw·y·xᵀ for mapped rows x, unchecked. y is a row of the contiguous `given`, or else x · matrix."""
     cdef Team team = Team(threads)
@@ -144,11 +150,18 @@ def combine(Rows rows, mapping, threads, given=None, matrix=None, bint single=Fa
     cdef Py_ssize_t width = (matrix if given is None else given).shape[1], size, span, part, i
     job.product.single, job.product.densify = single, False
     plan_product(&job.product, rows, team, arena, mapping, width, None, round_up(width, LANES))
-    if given is None:
+    cdef bint unpacked = rows.sparse and not packing_pays(&job.product, 0, rows.n)
+    if given is None and unpacked:
+        vectors = np.ascontiguousarray(matrix.T)
+        job.product.vectors = doubles(vectors)
+    elif given is None:
         job.product.matrix = pack_matrix(arena, matrix, &job.product)
     combinations = np.empty((width, rows.d))
     job.given, job.out = doubles(given), doubles(combinations)
-    if job.given and not rows.sparse:
+    if unpacked:
+        with nogil:
+            team.run(combine_vector, &job, width, team.threads)
+    elif job.given and not rows.sparse:
         span = min(2 ** 16 // job.product.step + 1, pieces(rows.d, 2 * team.threads))
         span = round_up(span, job.product.chunk)
         job.parts, job.lines = 1, span + 1

@@ -1,14 +1,12 @@
-# Projection of rows through a matrix, and the squared error left by projecting them back.
+# Projection of rows through a matrix.
 
 cdef enum:
-    REBUILT_STEP = 264  # room for any chunk, and off a power of two
     NARROW_BLOCK = 16 * COLUMN_RUN
 
 
 cdef struct ProjectJob:
     Product product
     Py_ssize_t first, count
-    const vd* back
     char* out
     bint single_out
 
@@ -67,10 +65,11 @@ cdef void project_narrow(void* context, Py_ssize_t block, int _worker) noexcept 
 
 def project(
     Rows rows, mapping, matrix, out, threads,
-    added=None, bint single=False, Py_ssize_t first=0, bint densify=False,
+    added=None, stretch=None, bint single=False, Py_ssize_t first=0, bint densify=False,
 ):
     """Fill the contiguous `out` with mapped rows, from `first` on, times `matrix`, plus the row `added`.
 
+    `stretch` holds a factor for each column of the matrix.
     With `single` it multiplies in float32, and returns False if that gave a value that is not finite.
     Sparse rows have only their stored entries shifted, unless `densify` is set.
     """
@@ -79,7 +78,15 @@ def project(
     cdef ProjectJob job
     job.product.single, job.product.densify = single, densify
     plan_product(&job.product, rows, team, arena, mapping, matrix.shape[1], added, 0)
-    job.product.matrix = pack_matrix(arena, matrix, &job.product)
+    if stretch is not None:
+        job.product.stretch = padded_copy(arena, stretch, job.product.width)
+    if walks_entries(&job.product) and not packing_pays(&job.product, first, len(out)):
+        vectors = np.require(matrix.T, np.float64, "CA")
+        job.product.vectors = doubles(vectors)
+        with nogil:
+            team.run(add_base, &job.product, job.product.width, team.threads)
+    else:
+        job.product.matrix = pack_matrix(arena, matrix, &job.product)
     job.first, job.count, job.out, job.single_out = first, len(out), <char*>address(out), out.itemsize == 4
     with nogil:
         if is_narrow(rows) and job.product.width <= NARROW and not single:
@@ -90,68 +97,3 @@ def project(
         return False
     finish(team, rows)
     return True
-
-
-cdef void add_residuals(
-    const char* centred, Py_ssize_t stride, const double* rebuilt, Window window, double* errors
-) noexcept nogil:
-    cdef Py_ssize_t i, j
-    cdef vd residual, sums
-    for i in range(window.count):
-        sums = splat_d(0)
-        for j in range(pieces(window.width, DLANES)):
-            residual = (<const vd*>(centred + i * stride))[j] - (<const vd*>(rebuilt + i * REBUILT_STEP))[j]
-            residual = first_lanes(residual, window.width - j * DLANES)
-            sums = fma_d(residual, residual, sums)
-        errors[i] += total(sums)
-
-
-cdef void residual_block(void* context, Py_ssize_t block, int worker) noexcept nogil:
-    cdef ProjectJob* job = <ProjectJob*>context
-    cdef Product* product = &job.product
-    cdef Workspace space = workspace_of(product, worker)
-    cdef Py_ssize_t first = block * product.height, count = min(product.height, job.count - first)
-    cdef Py_ssize_t chunk, stride, strips
-    cdef double* errors = <double*>job.out + first
-    cdef Window window
-    cdef Tile tile
-    score_block(product, first, count, &space)
-    tile.a_line, tile.a_step, tile.b_strip, tile.depth = product.step * 8, 8, product.width, product.width
-    tile.out_line, tile.fresh = REBUILT_STEP, True
-    fetch_nothing(&tile)
-    for chunk in range(pieces((<Rows>product.rows).d, product.chunk)):
-        if chunk % 16 == 15 and (<Team>product.team).stopped():
-            return
-        window = chunk_of(product, first, count, chunk)
-        tile.a, tile.out = <char*>space.scores, space.spare
-        strips = pieces(window.width, DLANES)
-        multiply_panels(&tile, count, job.back + window.column // DLANES * tile.b_strip, strips)
-        stride = centre_window(product, window, space.staging, <vd*>space.centred)
-        add_residuals(space.centred, stride, space.spare, window, errors)
-    if not all_finite(errors, count) and not (<Team>product.team).stopped():
-        (<Team>product.team).fail(BAD_VALUE)
-
-
-cdef inline bint all_finite(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int bad = 0
-    for i in range(count):
-        bad |= values[i] * 0 != 0
-    return not bad
-
-
-def residuals(Rows rows, shift, matrix, back, threads):
-    """|c - c · matrix · back|² for each c = x - shift, from the differences, so that nothing cancels."""
-    cdef Team team = Team(threads)
-    cdef Arena arena = Arena()
-    cdef ProjectJob job
-    job.product.single, job.product.densify = False, True
-    plan_product(&job.product, rows, team, arena, (shift, None, None), len(back), None, REBUILT_STEP)
-    job.product.matrix = pack_matrix(arena, matrix, &job.product)
-    job.back = <const vd*>pack_matrix(arena, back, &job.product)
-    errors = np.zeros(rows.n)
-    job.count, job.out = rows.n, <char*>address(errors)
-    with nogil:
-        team.run(residual_block, &job, pieces(rows.n, job.product.height), team.threads)
-    finish(team, rows)
-    return errors
