@@ -50,6 +50,14 @@ def test_likelihood_is_the_gaussian_of_the_covariance(options, holder):
     assert_allclose(cd.PCA(**options).fit(holder(X)).get_covariance(), np.cov(X.T), atol=1e-9)
 
 
+@pytest.mark.parametrize("scale", [False, True])
+def test_likelihood_of_mostly_empty_rows(scale):
+    rows = sparse.random(400, 30, 0.05, "csr", random_state=0) @ sparse.diags(np.arange(1.0, 31))
+    model = cd.PCA(3, scale=scale).fit(rows)
+    expected = stats.multivariate_normal(model.mean_, model.get_covariance()).logpdf(rows.toarray())
+    assert_allclose(model.score_samples(rows), expected)
+
+
 def test_scaled_likelihood_matches_columns_by_name():
     years = pd.DataFrame(X, columns=range(2020, 2026))
     model = cd.PCA(2, scale=True).fit(years)

@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import threadpoolctl
 from numpy.testing import assert_allclose, assert_array_equal
 from reference_pca import assert_agrees
 
 import centroidal as cd
-from centroidal._pca import lapack
+from centroidal._pca import iteration, lapack, routes
 
 
 def blas_threads():
@@ -81,3 +82,32 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours():
 
     with pytest.raises(KeyboardInterrupt):
         interrupted_fit()
+
+
+def test_methods_do_not_copy_the_components_of_a_wide_sparse_model():
+    X = sp.random(60, 20_000, 0.02, "csr", random_state=np.random.default_rng(0))
+    model = cd.pca(X, 40, scale=True, whiten=True)
+    centred = (X[:5].toarray() - model.mean) / model.scale
+    scores = centred @ model.components.T
+    errors = (((centred - scores @ model.components) * model.scale) ** 2).sum(axis=1)
+    tracemalloc.start()
+    found = model.transform(X), model.reconstruction_error(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < model.components.nbytes / 2
+    assert_allclose(found[0][:5], scores * model.whitening, atol=1e-9)
+    assert_allclose(found[1][:5], errors, 1e-8)
+
+
+@pytest.mark.parametrize("shape", [(210, 900), (900, 210)])
+def test_few_entries_in_each_row_or_column(isa, shape, monkeypatch):
+    monkeypatch.setattr(routes, "_direct_cost", lambda *_: np.inf)
+    monkeypatch.setattr(iteration, "BLOCKS_HELD", 10**6)
+    X = sp.random(*shape, 0.02, "lil", random_state=np.random.default_rng(1))
+    X[:, 7] = 1e6 + np.random.default_rng(0).normal(size=(shape[0], 1))
+    X, counts = X.tocsr(), np.arange(shape[0]) % 3
+    model = cd.pca(X, 2, scale=True, sample_weight=counts)
+    centred = (X.toarray() - model.mean) / model.scale * np.sqrt(counts)[:, None]
+    square = centred.T @ centred if shape[0] > shape[1] else centred @ centred.T
+    assert_allclose(model.singular_values**2, np.linalg.eigvalsh(square)[:-3:-1], 1e-8)
+    assert_allclose(((centred @ model.components.T) ** 2).sum(axis=0), model.singular_values**2, 1e-8)

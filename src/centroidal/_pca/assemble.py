@@ -9,7 +9,7 @@ from .._scaling import Array, Moments
 from .matrices import EPSILON
 from .request import Request
 from .result import PCAResult
-from .spectrum import Spectrum
+from .spectrum import Solution, Spectrum
 
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
@@ -25,14 +25,8 @@ def _whitening(spectrum: Spectrum, moments: Moments, scale: Array, single: bool)
     return whitening
 
 
-def assemble(
-    spectrum: Spectrum,
-    moments: Moments,
-    total: float,
-    request: Request,
-    single: bool,
-    names: tuple[Any, ...] | None,
-) -> PCAResult:
+def assemble(solution: Solution, request: Request, single: bool, names: tuple[Any, ...] | None) -> PCAResult:
+    spectrum, moments, total = solution
     values = spectrum.values = np.maximum(spectrum.values, 0.0)
     d, divisor = len(moments.shift), moments.divisor
     scale = moments.scale if request.scale else np.ones(d)

@@ -1,4 +1,4 @@
-"""The spectrum of a scatter matrix, with its rounding errors, or of a triangular factor."""
+"""The spectrum of a scatter or Gram matrix, and whether its rounding errors allow it to be trusted."""
 
 import contextlib
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._scaling import Array
-from . import lapack
 from .eigen import all_pairs, eigen_cost, leading_pairs, refine_pairs
 from .krylov import LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
 from .matrices import EPSILON, multiply, spans
@@ -29,13 +28,6 @@ class Products(NamedTuple):
     def single(self) -> bool:
         """Whether they were taken in float32."""
         return self.noise > 1e-9
-
-
-def factor_spectrum(factor: Array, goal: Goal) -> Spectrum:
-    """From the SVD of a matrix that has at least `goal.most` rows."""
-    work = 12 * factor.size * min(factor.shape)
-    _, singular, vectors = lapack.call(work, np.linalg.svd, factor, full_matrices=False)
-    return goal.head(singular**2, vectors)
 
 
 def _most_twins(matrix: Array) -> int:

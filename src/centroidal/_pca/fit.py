@@ -4,28 +4,22 @@ from typing import Any
 
 from .._input import is_lazy, open_rows
 from .._input.options import RandomState
-from .._kernels.rows import Rows
 from .assemble import assemble
+from .factor import Factor
 from .request import Request, make_request
 from .result import PCAResult
-from .routes import find_spectrum, from_factor
+from .routes import solve
 from .source import LocalSource, Source
-from .summaries import Factor
+from .tall import solve_factor
 
 
 def fit_source(source: Source, request: Request) -> PCAResult:
-    spectrum, moments, goal = find_spectrum(source, request)
-    return assemble(spectrum, moments, goal.total, request, source.single, source.names)
-
-
-def fit_rows(rows: Rows, request: Request) -> PCAResult:
-    return fit_source(LocalSource(rows, request.threads), request)
+    return assemble(solve(source, request), request, source.single, source.names)
 
 
 def fit_summary(summary: Factor, request: Request, names: tuple[Any, ...] | None = None) -> PCAResult:
     """The model that one fit to all the summarised rows would give."""
-    spectrum, goal = from_factor(summary, request)
-    return assemble(spectrum, summary.moments, goal.total, request, summary.single, names)
+    return assemble(solve_factor(summary, request), request, summary.single, names)
 
 
 def pca(
@@ -91,4 +85,4 @@ def pca(
         random_state=random_state,
         n_threads=n_threads,
     )
-    return fit_source(ChunkedSource(rows), request) if lazy else fit_rows(rows, request)
+    return fit_source(ChunkedSource(rows) if lazy else LocalSource(rows, request.threads), request)

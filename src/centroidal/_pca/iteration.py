@@ -7,7 +7,7 @@ from .centring import Centring
 from .krylov import BLOCK, Imprecise, Operator, OverBudget, krylov_pairs
 from .request import Request, goal_for
 from .source import ALLOWANCE, LocalSource, Source
-from .spectrum import Goal, Spectrum
+from .spectrum import Solution, Spectrum
 from .wide import to_components
 
 # Blocks of vectors that a search holds at least, counting its basis and temporaries.
@@ -53,7 +53,7 @@ class _Iteration:
         rows, threads = self.rows, self.request.threads
         return self.centring.scores(rows, self.centring.combinations(rows, vectors, threads), threads)
 
-    def run(self, budget: float) -> tuple[Spectrum, Moments, Goal]:
+    def run(self, budget: float) -> Solution:
         source, request = self.source, self.request
         moments, full = source.survey()
         self.centring = Centring.of(moments, full, request.scale)
@@ -63,7 +63,7 @@ class _Iteration:
         spectrum = Spectrum(*krylov_pairs(self.operator, goal, request.seed, request.threads, budget))
         if self.rows is not None and self.operator.size != source.d:
             spectrum = to_components(self.rows, self.centring, spectrum, request.threads)
-        return spectrum, moments, goal
+        return Solution(spectrum, moments, goal.total)
 
 
 def _suits_single(moments: Moments) -> bool:
@@ -73,7 +73,7 @@ def _suits_single(moments: Moments) -> bool:
     return bool(sizes.min() > 1e-12 and sizes.max() < 1e12)
 
 
-def iterate(source: Source, request: Request, rival: float) -> tuple[Spectrum, Moments, Goal] | None:
+def iterate(source: Source, request: Request, rival: float) -> Solution | None:
     """The spectrum, unless a direct route that costs `rival` would be, or turns out to be, quicker."""
     dense = source.entries == source.n * source.d
     for single in [True, False] if source.single and dense else [False]:

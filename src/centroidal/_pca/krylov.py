@@ -215,8 +215,8 @@ def _converge(run: _Lanczos, goal: Goal, largest: float, budget: float) -> tuple
         if run.work > budget:
             raise OverBudget
         # The further there is to go, the longer the next check can wait.
-        digits = math.log10(max(shortfall, 1))
-        next_check = run.work + max(1.5 * eigen_cost(run.length, wanted), run.work * min(digits, 8) / 16)
+        ahead = math.log10(max(shortfall, 1)) / -math.log10(goal.tolerance)
+        next_check = run.work + max(1.5 * eigen_cost(run.length, wanted), run.work * min(ahead, 1) / 2)
         if count > len(values) and goal.fraction is not None:
             wanted = min(goal.most, max(wanted, run.length))
         elif full:
@@ -231,6 +231,15 @@ def _may_hide_repeats(values: Array, block: int, tolerance: float, last: bool) -
     lower = values[block - 1 :]
     tied = values[: len(lower)] - lower <= 10 * tolerance * lower
     return bool((tied & (lower > values[-1] * (1 + tolerance)) if last else tied).any())
+
+
+def _in_order(values: Array, basis: Array) -> tuple[Array, Array]:
+    """Sort the pairs, and free the rest of the basis. No view of it may be left: a copy might not fit."""
+    order = np.argsort(-values, kind="stable")
+    moved = np.flatnonzero(order != np.arange(len(order)))
+    basis[moved] = basis[order[moved]]
+    basis.resize((len(values), basis.shape[1]), refcheck=False)
+    return values[order], basis
 
 
 def krylov_pairs(
@@ -261,6 +270,6 @@ def krylov_pairs(
             continue
         found, locked = np.concatenate([found, values]), run.basis[: run.end]
         if not partial or (goal.fraction is not None and goal.count(found * unit) <= len(found)):
-            order = np.argsort(-found, kind="stable")
-            return found[order] * unit, locked[order]
+            del locked
+            return _in_order(found * unit, run.basis)
         run.polish(values)

@@ -11,7 +11,7 @@ from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import NEAR
 from .matrices import SLAB, gram, multiply, spans
-from .summaries import mostly_empty
+from .scatter import mostly_empty
 
 if TYPE_CHECKING:
     from .result import PCAResult

@@ -43,6 +43,11 @@ class PCAResult:
         The number of rows fitted.
     feature_names : tuple or None
         The column labels, if a frame was fitted.
+
+    Notes
+    -----
+    The methods take whatever `pca` takes, and match a frame's columns by name. Scores and rebuilt rows are
+    float32 for float32 input, and otherwise float64. `n_threads` is by default all that this process may use.
     """
 
     components: NDArray[np.float64]
@@ -71,57 +76,22 @@ class PCAResult:
         return self.components.T * np.sqrt(self.explained_variance)
 
     def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
-        """Project rows onto the components, with the mean, scale and whitening of the fit.
+        """The scores of rows, as an array of shape (n, n_components).
 
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, d)
-            Named columns are matched by name.
-        n_threads : int, optional
-            By default, all that this process may use.
-
-        Returns
-        -------
-        ndarray of shape (n, n_components)
-            float32 for float32 input, otherwise float64.
+        They use the mean, scale and whitening of the fit.
         """
         if is_lazy(X):
             return lazily(self.transform, X, n_threads)
         return transform_rows(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
 
     def inverse_transform(self, Z: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
-        """Rebuild rows, in the original units, from their scores.
-
-        Parameters
-        ----------
-        Z : array-like of shape (n, n_components)
-            Scores, as `transform` returns them.
-        n_threads : int, optional
-            By default, all that this process may use.
-
-        Returns
-        -------
-        ndarray of shape (n, d)
-            float32 for float32 scores, otherwise float64.
-        """
+        """Rebuild rows of shape (n, d), in the original units, from the scores that `transform` gives."""
         if is_lazy(Z):
             return lazily(self.inverse_transform, Z, n_threads)
         return restore_rows(self, open_matching(Z, self.n_components, None, what="Z"), n_threads)
 
     def reconstruction_error(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.float64]:
-        """The squared distance from each row to ``inverse_transform(transform(row))``, in the original units.
-
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, d)
-            Named columns are matched by name.
-        n_threads : int, optional
-            By default, all that this process may use.
-
-        Returns
-        -------
-        ndarray of shape (n,)
-        """
+        """The squared distance from each row to its reconstruction, in the original units."""
         if is_lazy(X):
             return lazily(self.reconstruction_error, X, n_threads)
         return reconstruction_errors(self, open_matching(X, len(self.mean), self.feature_names), n_threads)

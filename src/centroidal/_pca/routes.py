@@ -5,81 +5,17 @@ import math
 
 import numpy as np
 
-from .._scaling import Array, Moments
-from .centring import Centring
-from .direct import Products, factor_spectrum, scatter_spectrum
 from .eigen import eigen_cost
-from .forecast import worth_trying_single
 from .iteration import iterate
 from .krylov import LEAST_SIZE
-from .request import Request, goal_for
-from .second_pass import SecondPass
+from .request import Request
 from .source import ALLOWANCE, LocalSource, Source
-from .spectrum import Goal, Spectrum
-from .summaries import Factor, Scatter, rotated_scatter
-from .wide import gram_spectrum, householder_spectrum, to_components
+from .spectrum import Solution
+from .tall import solve_tall
+from .wide import solve_wide
 
 # Copies of a square matrix that a direct route holds.
 SQUARE_COPIES = 4
-
-
-def from_factor(factor: Factor, request: Request) -> tuple[Spectrum, Goal]:
-    goal = goal_for(factor.moments, request, factor.single)
-    return factor_spectrum(
-        factor.matrix / factor.moments.scale if request.scale else factor.matrix, goal
-    ), goal
-
-
-def _products(scatter: Scatter, request: Request) -> Products:
-    """The matrix in the units that are decomposed."""
-    matrix, sizes = scatter.matrix, scatter.sizes
-    if request.scale:
-        gain = 1 / scatter.moments.scale
-        matrix *= gain
-        matrix *= gain[:, None]
-        sizes = sizes * gain * gain
-    return Products(matrix, sizes, scatter.noise, scatter.moments.count - 1)
-
-
-def _by_factor(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
-    factor = source.factor(request.solver == "svd")
-    spectrum, goal = from_factor(factor, request)
-    return spectrum, factor.moments, goal
-
-
-def _tall(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
-    if request.solver == "svd":
-        return _by_factor(source, request)
-    threads = request.threads
-    for single in [True, False] if worth_trying_single(source, request) else [False]:
-        scatter = source.scatter(single)
-        moments, goal = scatter.moments, goal_for(scatter.moments, request, source.single)
-        products = _products(scatter, request)
-        spectrum = scatter_spectrum(products, goal, threads)
-        if spectrum.errors is None:
-            return spectrum, moments, goal
-        if not products.single:
-            break
-    if not isinstance(source, LocalSource):
-        return _by_factor(source, request)
-    centring = Centring.of(moments, True, request.scale)
-
-    def times_scatter(directions: Array) -> Array:
-        stored = Centring.of(*source.survey(), request.scale) if source.rows.sparse else centring
-        return source.times_scatter(stored, directions, False)
-
-    again = SecondPass(
-        lambda along: rotated_scatter(source.rows, centring, along, threads), times_scatter, threads
-    )
-    return again.spectrum(spectrum, products, goal), moments, goal
-
-
-def _wide(source: LocalSource, request: Request) -> tuple[Spectrum, Moments, Goal]:
-    moments, full = source.survey()
-    centring, goal = Centring.of(moments, full, request.scale), goal_for(moments, request, source.single)
-    decompose = householder_spectrum if request.solver == "svd" else gram_spectrum
-    spectrum = decompose(source.rows, centring, goal, request.threads)
-    return to_components(source.rows, centring, spectrum, request.threads), moments, goal
 
 
 def _direct_cost(source: Source, side: int, request: Request) -> float:
@@ -94,28 +30,27 @@ def _direct_cost(source: Source, side: int, request: Request) -> float:
     return forming + min(eigen_cost(side, wanted), 4.0 * side**2 * (4 * wanted + 260))
 
 
-def _compacted(source: LocalSource, request: Request) -> tuple[Spectrum, Moments, Goal] | None:
+def _solve_compacted(source: LocalSource, request: Request) -> Solution | None:
     """Hashed features leave most columns empty, and those would only lengthen every vector."""
-    narrower, kept = source.without_empty_columns()
-    if len(kept) < (request.most if request.fraction is None else 1):
+    if not source.rows.sparse or source.d <= source.entries / 8:
+        return None
+    kept = source.used_columns()
+    if not (request.most if request.fraction is None else 1) <= len(kept) < source.d / 2:
         return None
     moments = source.survey()[0]  # first, so that errors name the true column
-    spectrum, _, goal = find_spectrum(
-        narrower, dataclasses.replace(request, most=min(request.most, len(kept)))
-    )
+    fewer = dataclasses.replace(request, most=min(request.most, len(kept)))
+    spectrum, _, total = solve(source.with_columns(kept), fewer)
     vectors = np.zeros((len(spectrum.values), source.d))
-    vectors[:, kept] = spectrum.vectors
-    return Spectrum(spectrum.values, vectors, spectrum.rest), moments, goal
+    vectors[:, kept], spectrum.vectors = spectrum.vectors, vectors
+    return Solution(spectrum, moments, total)
 
 
-def find_spectrum(source: Source, request: Request) -> tuple[Spectrum, Moments, Goal]:
-    long_sparse = isinstance(source, LocalSource) and source.rows.sparse and source.d > source.entries / 8
-    if long_sparse and isinstance(source, LocalSource) and (found := _compacted(source, request)):
+def solve(source: Source, request: Request) -> Solution:
+    local = source if isinstance(source, LocalSource) else None
+    if local and (found := _solve_compacted(local, request)):
         return found
-    wide = isinstance(source, LocalSource) and source.n < source.d
-    side = source.n if wide else source.d
-    if request.solver == "auto" and side > LEAST_SIZE:
-        found = iterate(source, request, _direct_cost(source, side, request))
-        if found:
-            return found
-    return _wide(source, request) if wide and isinstance(source, LocalSource) else _tall(source, request)
+    side = min(source.n, source.d) if local else source.d
+    may_iterate = request.solver == "auto" and side > LEAST_SIZE
+    if may_iterate and (found := iterate(source, request, _direct_cost(source, side, request))):
+        return found
+    return solve_wide(local, request) if local and side < source.d else solve_tall(source, request)

@@ -43,7 +43,8 @@ class SecondPass:
         """The spectrum in place of `first`, which came from float64 `products` and missed the tolerance."""
         size = len(products.matrix)
         sound, leak = _sound_pairs(first)
-        if size - sound > PROBES and self._nothing_beyond(first, sound, leak):
+        # The rounding of float32 input is variance like any other, so probes would always find some.
+        if goal.tolerance <= SOUND and size - sound > PROBES and self._nothing_beyond(first, sound, leak):
             first.values[sound:] = 0
             return goal.head(first.values, first.vectors)
         if len(first.values) < size:

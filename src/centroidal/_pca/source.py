@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from .._kernels.rows import Rows
 from .._scaling import Array, Moments, survey_columns
 from .centring import Centring
-from .summaries import Factor, Scatter, householder_factor, scatter_of, summarize
+from .factor import Factor, householder_factor, summarize
+from .scatter import Scatter, scatter_of
 
 # Bytes of working memory that any input may use, beyond its own size.
 ALLOWANCE = 200e6
@@ -47,20 +48,22 @@ class LocalSource:
         self.entries: int = rows.source.nnz if rows.sparse else rows.n * rows.d
         self._survey: tuple[Moments, NDArray[np.bool_]] | None = None
 
-    def without_empty_columns(self) -> tuple["LocalSource", NDArray[np.intp]]:
-        """Sparse rows with only the columns that have an entry, and which those are."""
-        matrix = self.rows.source
-        indices = matrix.indices[: matrix.nnz]
+    def used_columns(self) -> NDArray[np.intp]:
+        """Those in which sparse rows have an entry."""
         used = np.zeros(self.d, bool)
-        used[indices] = True
-        kept = np.flatnonzero(used)
-        if not 0 < len(kept) < self.d / 2:
-            return self, np.empty(0, np.intp)
-        renumbered = (np.cumsum(used, dtype=indices.dtype) - 1)[indices]
+        used[self.rows.source.indices[: self.entries]] = True
+        return np.flatnonzero(used)
+
+    def with_columns(self, kept: NDArray[np.intp]) -> "LocalSource":
+        """Sparse rows without the other columns, which must be empty."""
+        matrix = self.rows.source
+        numbers = np.empty(self.d, matrix.indices.dtype)
+        numbers[kept] = np.arange(len(kept))
+        renumbered = numbers[matrix.indices[: matrix.nnz]]
         parts = matrix.data[: matrix.nnz], renumbered, matrix.indptr
         rows = Rows(type(matrix)(parts, shape=(self.n, len(kept))))
         weights = self.rows.weight_array
-        return LocalSource(rows if weights is None else rows.weighted(weights), self.threads), kept
+        return LocalSource(rows if weights is None else rows.weighted(weights), self.threads)
 
     def survey(self) -> tuple[Moments, NDArray[np.bool_]]:
         self._survey = self._survey or survey_columns(self.rows, self.threads)

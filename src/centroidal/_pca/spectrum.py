@@ -1,10 +1,11 @@
 """What every route is asked for, and what it returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .._scaling import Array
+from .._scaling import Array, Moments
 from .matrices import EPSILON
 
 # Below this share of the largest eigenvalue, an SVD too would find only its own rounding.
@@ -19,6 +20,14 @@ class Spectrum:
     vectors: Array
     rest: float | None = None  # the sum of the others, where it is known better than by subtraction
     errors: Array | None = None  # how far each value may be off, if any may miss the tolerance
+
+
+class Solution(NamedTuple):
+    """All that a result is made from."""
+
+    spectrum: Spectrum
+    moments: Moments
+    total: float  # of all the eigenvalues
 
 
 @dataclass(slots=True)

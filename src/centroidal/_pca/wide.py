@@ -8,11 +8,14 @@ from .. import _kernels
 from .._kernels.rows import Rows
 from .._scaling import Array
 from .centring import Centring
-from .direct import Products, factor_spectrum, scatter_spectrum
+from .direct import Products, scatter_spectrum
+from .factor import factor_spectrum
 from .matrices import EPSILON, SLAB, complete_basis, multiply, spans, triangle
+from .request import Request, goal_for
+from .scatter import products
 from .second_pass import SecondPass
-from .spectrum import Goal, Spectrum
-from .summaries import products
+from .source import LocalSource
+from .spectrum import Goal, Solution, Spectrum
 
 
 def _slabs(rows: Rows, centring: Centring, threads: int) -> Iterator[Array]:
@@ -32,7 +35,7 @@ def _gram(blocks: Iterator[Array], single: bool, threads: int) -> tuple[Array, A
     return matrix, sizes, noise
 
 
-def gram_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:
+def _gram_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:
     """The spectrum of the Gram matrix of the rows."""
     # Centring costs the rows that have weight one dimension.
     rank = (rows.n if rows.weight_array is None else int(np.count_nonzero(rows.weight_array))) - 1
@@ -59,7 +62,7 @@ def gram_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> S
     return SecondPass(scatter_along, times_gram, threads).spectrum(spectrum, gram, goal)
 
 
-def householder_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:
+def _householder_spectrum(rows: Rows, centring: Centring, goal: Goal, threads: int) -> Spectrum:
     """The same, from a blocked QR of the transpose."""
     factor = np.empty((0, rows.n))
     for slab in _slabs(rows, centring, threads):
@@ -79,3 +82,11 @@ def to_components(rows: Rows, centring: Centring, spectrum: Spectrum, threads: i
     # Where the singular value is zero, any direction outside the others will do.
     complete_basis(vectors, real, threads)
     return Spectrum(values, vectors, spectrum.rest)
+
+
+def solve_wide(source: LocalSource, request: Request) -> Solution:
+    moments, full = source.survey()
+    centring, goal = Centring.of(moments, full, request.scale), goal_for(moments, request, source.single)
+    decompose = _householder_spectrum if request.solver == "svd" else _gram_spectrum
+    spectrum = decompose(source.rows, centring, goal, request.threads)
+    return Solution(to_components(source.rows, centring, spectrum, request.threads), moments, goal.total)

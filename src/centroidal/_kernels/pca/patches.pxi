@@ -59,21 +59,11 @@ cdef double* padded_copy(Arena arena, vector, Py_ssize_t count) except NULL:
     return copy
 
 
-cdef inline Strip column_strip(Rows rows, Py_ssize_t column) noexcept nogil:
-    cdef Strip strip
-    if rows.columns:
-        return rows.columns[column]
-    strip = rows.values
-    strip.data += column * strip.stride
-    strip.stride = rows.row_stride
-    return strip
-
-
 cdef inline Patch read_column(
     Rows rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t column, double* staging
 ) noexcept nogil:
     """A run of one dense column, then anything up to a multiple of 16: whole vectors and whole tiles."""
-    cdef Strip strip = column_strip(rows, column)
+    cdef Strip strip = column_of(rows, column)
     cdef Steps steps = Steps(1, 0, 0, count, strip.stride, 1)
     cdef const char* start = strip.data + first * strip.stride
     cdef bint real = strip.kind == layout.FLOAT32 or strip.kind == layout.FLOAT64
@@ -91,7 +81,7 @@ cdef inline void prefetch_column(
     cdef Strip strip
     cdef Py_ssize_t line
     if column < rows.d:
-        strip = column_strip(rows, column)
+        strip = column_of(rows, column)
         for line in range(pieces(count * strip.size, 64) if strip.stride == strip.size else 0):
             prefetch_far(strip.data + first * strip.stride + 64 * line)
 
@@ -124,6 +114,26 @@ cdef void load_by_columns(Rows rows, Window window, double* out, Py_ssize_t step
                 for j in range(DLANES):
                     if i * DLANES + j < count:
                         store_d(corner + j * step, square[j])
+
+
+cdef Py_ssize_t shifted_entries(
+    Rows rows, Py_ssize_t first, Py_ssize_t count, const double* shift, Py_ssize_t* columns, double* values
+) noexcept nogil:
+    """The entries of some rows, end to end. Only columns that are stored in every row may have a shift."""
+    cdef Py_ssize_t start = index_at(&rows.starts, first), i
+    cdef Py_ssize_t entries = index_at(&rows.starts, first + count) - start
+    cdef Steps steps = Steps(1, 0, 0, entries, rows.values.stride, 1)
+    cdef Strip indices = rows.indices
+    convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
+    for i in range(entries):
+        columns[i] = index_at(&indices, start + i)
+    for i in range(entries if shift else 0):
+        values[i] -= shift[columns[i]]
+    return entries
+
+
+cdef inline Py_ssize_t entries_in(Rows rows, Py_ssize_t row) noexcept nogil:
+    return index_at(&rows.starts, row + 1) - index_at(&rows.starts, row)
 
 
 cdef Py_ssize_t first_entry_from(Rows rows, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
@@ -168,7 +178,7 @@ cdef void load_window(Rows rows, Window window, double* out, Py_ssize_t step) no
 
 
 cdef inline bint lies_by_rows(Rows rows) noexcept nogil:
-    return not rows.columns and (rows.sparse or fabs(rows.values.stride) <= fabs(rows.row_stride))
+    return not is_column_major(rows)
 
 
 cdef inline bint readable_in_place(Rows rows, Window window) noexcept nogil:

@@ -1,25 +1,5 @@
 # The scatter matrix of sparse rows, from the products of their stored entries.
 
-cdef Py_ssize_t shifted_entries(
-    Rows rows, Py_ssize_t first, Py_ssize_t count, const double* shift, Py_ssize_t* columns, double* values
-) noexcept nogil:
-    """The entries of some rows, end to end. Only columns that are stored in every row may have a shift."""
-    cdef Py_ssize_t start = index_at(&rows.starts, first), i
-    cdef Py_ssize_t entries = index_at(&rows.starts, first + count) - start
-    cdef Steps steps = Steps(1, 0, 0, entries, rows.values.stride, 1)
-    cdef Strip indices = rows.indices
-    convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
-    for i in range(entries):
-        columns[i] = index_at(&indices, start + i)
-    for i in range(entries if shift else 0):
-        values[i] -= shift[columns[i]]
-    return entries
-
-
-cdef inline Py_ssize_t entries_in(Rows rows, Py_ssize_t row) noexcept nogil:
-    return index_at(&rows.starts, row + 1) - index_at(&rows.starts, row)
-
-
 cdef void sparse_scatter_task(void* context, Py_ssize_t part, int worker) noexcept nogil:
     cdef ScatterJob* job = <ScatterJob*>context
     cdef Py_ssize_t n = (<Rows>job.rows).n, row, count, i, j, work = 0
