@@ -7,7 +7,7 @@ import numpy as np
 
 from .._scaling import Array
 from .eigen import all_pairs, eigen_cost, leading_pairs, refine_pairs
-from .krylov import LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
+from .krylov import CACHED_ENTRIES, LEAST_SIZE, Imprecise, Operator, OverBudget, krylov_pairs
 from .matrices import EPSILON, multiply, spans
 from .spectrum import Goal, Spectrum
 
@@ -67,9 +67,8 @@ def _leading(matrix: Array, goal: Goal, threads: int) -> Spectrum:
     """A few pairs of a large matrix are quicker to iterate for than to reduce it for."""
     size = len(matrix)
     if size > LEAST_SIZE:
-        operator = Operator(
-            lambda vectors: multiply(matrix, vectors.T, threads).T.copy(), size, 2.5 * size**2
-        )
+        cost = (1.5 if matrix.size < CACHED_ENTRIES else 2.5) * matrix.size
+        operator = Operator(lambda vectors: multiply(matrix, vectors.T, threads).T.copy(), size, cost)
         operator.depth = operator.resolved
         if budget := operator.budget(goal, eigen_cost(size, goal.expected(size))):
             with contextlib.suppress(OverBudget, Imprecise):

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._scaling import Array, Moments
 from .centring import Centring
-from .krylov import BLOCK, Imprecise, Operator, OverBudget, krylov_pairs
+from .krylov import BLOCK, CACHED_ENTRIES, Imprecise, Operator, OverBudget, krylov_pairs
 from .request import Request, goal_for
 from .source import ALLOWANCE, LocalSource, Source
 from .spectrum import Solution, Spectrum
@@ -26,8 +26,11 @@ class _Iteration:
 
     def __init__(self, source: Source, request: Request, single: bool) -> None:
         self.source, self.request, self.single = source, request, single
-        sparse = source.entries < source.n * source.d
-        cost = 20.0 * source.entries + 30 * source.d if sparse else (2.2 if single else 4.5) * source.entries
+        cached = source.entries < CACHED_ENTRIES
+        if source.entries < source.n * source.d:
+            cost = 20.0 * source.entries + 30 * source.d
+        else:
+            cost = (2.2 if single else 3.0 if cached else 4.5) * source.entries
         if source.nbytes == 0 and source.entries > UNCACHED_ENTRIES:
             cost += DISK_COST * source.entries
         self.rows = source.rows if isinstance(source, LocalSource) else None
@@ -35,8 +38,9 @@ class _Iteration:
             # On the rows' side the basis is shorter.
             self.operator = Operator(self._times_gram, source.n, cost)
         elif single:
+            block = BLOCK if cached else 2 * BLOCK
             self.operator = Operator(
-                self._times_scatter, source.d, cost, 2 * BLOCK, SINGLE_RESOLVED, SINGLE_DEPTH
+                self._times_scatter, source.d, cost, block, SINGLE_RESOLVED, SINGLE_DEPTH
             )
         else:
             self.operator = Operator(self._times_scatter, source.d, cost)

@@ -20,6 +20,8 @@ from .spectrum import NOISE, Goal
 
 # One vector of doubles on the widest CPUs. Larger blocks need more products in all.
 BLOCK = 8
+# So few entries stay in the cache from one product to the next.
+CACHED_ENTRIES = 2**21
 # What a step costs in Python, in the unit of Operator.cost.
 STEP_COST = 1.5e7
 # Basis values that may be held beyond those of the answer itself.
@@ -57,7 +59,11 @@ class Operator:
         flat = (4 * wanted + 100 + 20 * self.block) * math.log(goal.tolerance) / math.log(1e-8)
         if self.search_cost(flat) < rival:
             return 2 * rival
-        return rival / 3 if self.search_cost(2 * wanted + 4 * self.block) < rival / 3 else 0.0
+        if self.search_cost(2 * wanted + 4 * self.block) < rival / 3:
+            return rival / 3
+        # A few values may well make up the fraction, and a glance shows it.
+        glance = self.search_cost(6 * self.block)
+        return glance if goal.fraction is not None and glance < rival / 10 else 0.0
 
 
 class OverBudget(Exception):
