@@ -76,40 +76,94 @@ class PCAResult:
         return self.components.T * np.sqrt(self.explained_variance)
 
     def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
-        """The scores of rows, as an array of shape (n, n_components).
+        """Project rows onto the components, with the mean, scale and whitening of the fit.
 
-        They use the mean, scale and whitening of the fit.
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        n_threads : int, optional
+
+        Returns
+        -------
+        scores : ndarray of shape (n, n_components)
         """
         if is_lazy(X):
             return lazily(self.transform, X, n_threads)
         return transform_rows(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
 
     def inverse_transform(self, Z: Any, *, n_threads: int | None = None) -> NDArray[np.floating[Any]]:
-        """Rebuild rows of shape (n, d), in the original units, from the scores that `transform` gives."""
+        """Rebuild rows, in the original units, from their scores.
+
+        Parameters
+        ----------
+        Z : array-like of shape (n, n_components)
+        n_threads : int, optional
+
+        Returns
+        -------
+        rows : ndarray of shape (n, d)
+        """
         if is_lazy(Z):
             return lazily(self.inverse_transform, Z, n_threads)
         return restore_rows(self, open_matching(Z, self.n_components, None, what="Z"), n_threads)
 
     def reconstruction_error(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.float64]:
-        """The squared distance from each row to its reconstruction, in the original units."""
+        """The squared distance from each row to its reconstruction, in the original units.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        n_threads : int, optional
+
+        Returns
+        -------
+        errors : ndarray of shape (n,)
+        """
         if is_lazy(X):
             return lazily(self.reconstruction_error, X, n_threads)
         return reconstruction_errors(self, open_matching(X, len(self.mean), self.feature_names), n_threads)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each component's share of the variance, and the running total."""
+        """Draw each component's share of the variance, and the running total.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+
+        Returns
+        -------
+        Axes
+        """
         from .._plots import variance
 
         return variance(self, ax)
 
     def biplot(self, X: Any, labels: Any = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw the rows of `X` in the first two components, coloured by `labels`, with the loadings."""
+        """Draw rows in the first two components, with the loadings.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        labels : array-like of shape (n,), optional
+            Rows of one label get one colour.
+        ax : Axes, optional
+
+        Returns
+        -------
+        Axes
+        """
         from .._plots import biplot
 
         return biplot(self, X, labels, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result to exactly `path`, atomically, as an .npz file that `load` reads."""
+        """Write the result, atomically, as an .npz file that `load` reads.
+
+        Parameters
+        ----------
+        path : str or path-like
+            No suffix is added.
+        """
         from .._storage import save
 
         save(self, path)
