@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _kernels
+from .._kernels.fitted import Fitted
 from .._kernels.rows import Rows
 from .._kmeans.effort import Effort, effort_for
 from .._kmeans.job import Job, Watcher
@@ -113,8 +114,8 @@ class ChunkedJob(Job):
         rough = None
         if self.rows.n > size:
             even = self._local(draw(self.rows, size // 8, k, self._seed(0)))
-            even.options = even.options._replace(init="k-means++", max_iter=0)
-            rough = even.run(k, None, None, -1)[0]
+            seeding_only = even.options._replace(init="k-means++", max_iter=0)
+            rough = even.run(k, None, None, -1, options=seeding_only).centers
         return self._local(draw(self.rows, size, k, self._seed(1), self.space, rough))
 
     def effort(self, k: int, warm: bool = False) -> Effort:
@@ -131,13 +132,19 @@ class ChunkedJob(Job):
             return given
         # Refined starts also converge on the sample, where steps are cheap. The others stay plain seeds.
         local, steps = self.stand_in, 0 if swaps < 0 else self.options.max_iter
-        local.options = local.options._replace(seed=self._seed(2 + restart), max_iter=steps)
-        return Rows(local.run(k, given, sample, swaps)[0])
+        options = local.options._replace(seed=self._seed(2 + restart), max_iter=steps)
+        return Rows(local.run(k, given, sample, swaps, options=options).centers)
 
     def run(
-        self, k: int, start: Rows | None, sample: Any, swaps: int, watcher: Watcher = None
-    ) -> "_kernels.kmeans.Fitted":
-        options, fits = self.options, []
+        self,
+        k: int,
+        start: Rows | None,
+        sample: Any,
+        swaps: int,
+        watcher: Watcher = None,
+        options: Options | None = None,
+    ) -> Fitted:
+        options, fits = options or self.options, []
         passes, ordered = _Passes(self.rows, self.space, options.policy), isinstance(options.init, str)
         for restart in range(options.restarts):
             centers = self._start(k, start, sample, swaps, restart)
@@ -146,9 +153,8 @@ class ChunkedJob(Job):
                     centers, options.max_iter, options.tol, ordered, options.seed, restart, watcher
                 )
             )
-        costs = np.array([fit[4] for fit in fits])
-        best = fits[costs.argmin()]
-        return *best[:7], costs, best[8]
+        costs = np.array([fit.inertia for fit in fits])
+        return fits[costs.argmin()]._replace(restarts=costs)
 
     def measure(self, centers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         sizes, errors = self.rows.reduce(_measure, self.space, centers, merge=add_parts)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from .. import _input
+from .._kmeans.empties import report_empty_clusters
 from .._kmeans.fit import kmeans
-from .._kmeans.job import report_empty_clusters
 from .._kmeans.result import KMeansResult
 from .clusterer import Clusterer
 
@@ -30,8 +30,7 @@ class KMeans(Clusterer):
     init : "k-means++", "random", array of shape (n_clusters, d) or callable
         A callable is called as ``init(X, n_clusters, random_state=...)`` and returns centres.
     n_init : int or "auto"
-        Independent starts, of which the best is kept. "auto" is 1, or 10 for a callable and for unrefined
-        random starts.
+        Independent starts, of which the best is kept. "auto" is as for `kmeans`, or 10 for a callable.
     max_iter, tol, refine, metric, scale, empty, n_threads, progress
         As for `kmeans`.
     verbose : int, default 0

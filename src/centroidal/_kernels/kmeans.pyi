@@ -4,14 +4,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .fitted import Fitted
 from .rows import Rows
 
 _Floats: TypeAlias = NDArray[np.float64]
 
-# Centres, labels, sizes, cost by cluster, cost, history, convergence, cost by restart, empty clusters.
-Fitted: TypeAlias = tuple[
-    NDArray[Any], NDArray[np.int32], NDArray[np.int64], _Floats, float, _Floats, bool, _Floats, int
-]
+AMPLE_SWAPS: int
 
 class Points:
     rows: Rows

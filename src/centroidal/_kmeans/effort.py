@@ -6,6 +6,7 @@ about a nanosecond, and depend on the shape alone. So a seed gives one result ho
 
 from typing import NamedTuple
 
+from .. import _kernels
 from .._input import thread_count
 from .._kernels.rows import Rows
 
@@ -40,7 +41,7 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     swaps = min(MOST_SWAPS, 6 * k - 2, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))
     # Short passes share out badly between threads. With ample swaps the fit is too short for it to matter.
     short = (whole or n) <= 16_384 and n * (entries + k) <= 1e6
-    shared = short and 1 < k <= 16 and d > 4 and swaps < 20
+    shared = short and 1 < k <= 16 and d > 4 and swaps < _kernels.kmeans.AMPLE_SWAPS
     return Effort(size if size < n else 0, (swaps + 1) // 2 if warm else swaps, shared)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _kernels
+from .._kernels.fitted import Fitted
 from .._kernels.rows import Rows
 from .choosing import CLEAR, LOOK_AHEAD, UNMISTAKABLE, clarities
+from .fit import DEFAULTS
 from .job import Job, open_for_job
 from .options import check_k, check_options
 from .sweep import Sweep
@@ -35,7 +36,7 @@ def elbow(
     -------
     Sweep
     """
-    options = check_options(**kmeans_options)
+    options = check_options(**DEFAULTS | kmeans_options)
     if not isinstance(options.init, str):
         raise ValueError(
             "elbow needs init='k-means++' or 'random': one array of centres cannot start every k"
@@ -53,7 +54,7 @@ def elbow(
     for k, fitted in zip(
         tried, _with_progress(_climb(job, tried), len(tried), options.progress), strict=True
     ):
-        inertias.append(fitted[4])
+        inertias.append(fitted.inertia)
         if k == 1 or k in asked:
             fits[k] = job.result(fitted)
 
@@ -72,7 +73,7 @@ def _with_neighbours(ks: list[int], n: int) -> list[int]:
     return sorted({1, max(1, ks[0] - first_step), *ks, *(min(k, n) for k in beyond)})
 
 
-def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
+def _climb(job: Job, ks: list[int]) -> Iterator[Fitted]:
     """Fit each k in rising order. Neighbouring values share a sample."""
     refine = job.options.refine
     start, previous, sample, sampled_for = None, np.inf, None, 0
@@ -87,16 +88,14 @@ def _climb(job: Job, ks: list[int]) -> Iterator["_kernels.kmeans.Fitted"]:
                 sample = job.sample(sampled_for, job.effort(sampled_for, warm=True).sample)
             warm = start is not None and k - start.n <= 2
             fitted = job.run(k, start, sample, job.effort(k, warm).swaps)
-        if fitted[4] > previous:
+        if fitted.inertia > previous:
             # Adding centres to the last fit and running Lloyd on all rows cannot raise the cost.
             fitted = job.run(k, start, None, -1)
-        start, previous = Rows(fitted[0][fitted[2] > 0]), fitted[4]
+        start, previous = Rows(fitted.centers[fitted.sizes > 0]), fitted.inertia
         yield fitted
 
 
-def _with_progress(
-    fits: Iterator["_kernels.kmeans.Fitted"], count: int, shown: bool
-) -> Iterator["_kernels.kmeans.Fitted"]:
+def _with_progress(fits: Iterator[Fitted], count: int, shown: bool) -> Iterator[Fitted]:
     if not shown:
         yield from fits
         return
@@ -104,5 +103,5 @@ def _with_progress(
 
     with tqdm(fits, desc="elbow", total=count, unit=" fits") as bar:
         for fitted in bar:
-            bar.set_postfix(k=len(fitted[0]), cost=fitted[5][-1], refresh=False)
+            bar.set_postfix(k=len(fitted.centers), cost=fitted.history[-1], refresh=False)
             yield fitted

@@ -5,9 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .._input.options import RandomState
-from .._kernels.rows import Rows
-from .job import Job, open_for_job
-from .options import Options, check_k, check_options
+from .job import open_for_job
+from .options import check_k, check_options
 from .result import KMeansResult
 
 
@@ -76,13 +75,9 @@ def kmeans(
     [0, 0, 1, 1]
     """
     options = check_options(
-        init, n_init, refine, max_iter, tol, metric, scale, empty, random_state, n_threads, progress
+        init, n_init, refine, max_iter, tol, metric, scale, random_state, n_threads, progress, empty
     )
     rows, job_type = open_for_job(X, sample_weight, options)
-    return fit_rows(rows, k, options, job_type)
-
-
-def fit_rows(rows: Rows, k: int, options: Options, job_type: type[Job] = Job) -> KMeansResult:
     k = check_k(k, rows.n)
     if not options.progress:
         return job_type(rows, options, k).fit(k)
@@ -98,3 +93,6 @@ def fit_rows(rows: Rows, k: int, options: Options, job_type: type[Job] = Job) ->
         result = job_type(rows, options, k).fit(k, watch)
         bar.set_postfix(cost=result.distortion)
         return result
+
+
+DEFAULTS = {name: value for name, value in (kmeans.__kwdefaults__ or {}).items() if name != "sample_weight"}

@@ -1,11 +1,6 @@
 """Rows and options, prepared once for any number of fits."""
 
-import inspect
-import itertools
-import traceback
-import warnings
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import cached_property, cmp_to_key
 from typing import Any
 
@@ -13,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _kernels
+from .._kernels.fitted import Fitted
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
 from .effort import Effort, effort_for, seeding_sample, threads_for
+from .empties import report_empty_clusters
 from .line import MOST_ROWS, best_centers, sorted_line
 from .options import POLICIES, STARTS, Options
 from .result import KMeansResult
@@ -67,21 +64,26 @@ class Job:
         if optimum := self.optimum(k, k):
             return self.result(self.run(k, optimum, None, -1, watcher))
         effort = self.effort(k)
-        swaps = effort.swaps
-        if effort.shared and self.options.any_restarts:
-            self.options, swaps = self.options._replace(restarts=2), swaps // 2
-        return self.result(self.run(k, start, self.sample(k, effort.sample), swaps, watcher))
+        swaps, options = effort.swaps, self.options
+        if effort.shared and options.any_restarts:
+            swaps, options = swaps // 2, options._replace(restarts=2)
+        return self.result(self.run(k, start, self.sample(k, effort.sample), swaps, watcher, options))
 
-    def run_unrefined(
-        self, k: int, start: Rows | None = None, watcher: Watcher = None
-    ) -> "_kernels.kmeans.Fitted":
+    def run_unrefined(self, k: int, start: Rows | None = None, watcher: Watcher = None) -> Fitted:
         greedy = start is None and self.options.init == STARTS[0]
         return self.run(k, start, self.sample(k, seeding_sample(self.rows, k) if greedy else 0), -1, watcher)
 
     def run(
-        self, k: int, start: Rows | None, sample: Any, swaps: int, watcher: Watcher = None
-    ) -> "_kernels.kmeans.Fitted":
-        options = self.options
+        self,
+        k: int,
+        start: Rows | None,
+        sample: Any,
+        swaps: int,
+        watcher: Watcher = None,
+        options: Options | None = None,
+    ) -> Fitted:
+        """Seeding adds any centres that `start` lacks. They are refined on `sample` unless `swaps` is -1."""
+        options = options or self.options
         seeded, single = isinstance(options.init, str), self.rows.single and not options.scale
         return _kernels.kmeans.fit(
             self.points, sample, k, start, STARTS.index(options.init) if seeded else 0, options.restarts,
@@ -89,7 +91,7 @@ class Job:
             options.seed, watcher,
         )  # fmt: skip
 
-    def result(self, fitted: "_kernels.kmeans.Fitted") -> KMeansResult:
+    def result(self, fitted: Fitted) -> KMeansResult:
         centers, labels, sizes, errors, inertia, history, converged, restarts, empty = fitted
         rows, space = self.rows, self.space
         if empty and POLICIES[self.options.policy] == "drop":
@@ -151,20 +153,3 @@ def _first_difference(a: NDArray[Any], b: NDArray[Any]) -> int:
     # np.lexsort would take kilobytes for each column.
     column = (a != b).argmax()
     return int(a[column] > b[column]) - int(a[column] < b[column])
-
-
-def _warn_of_empty_clusters(k: int, empty: int, converged: bool) -> None:
-    cause = (
-        "there are too few distinct rows" if converged else "max_iter was reached or rows are not distinct"
-    )
-    message = f"found only {k - empty} distinct clusters of the {k} asked for, because {cause}"
-    package = __name__.partition(".")[0]
-    frames = (
-        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
-    inside = sum(1 for _ in itertools.takewhile(lambda name: name.partition(".")[0] == package, frames))
-    warnings.warn(message, UserWarning, stacklevel=inside + 1)
-
-
-# The estimators put scikit-learn's warning in its place.
-report_empty_clusters = ContextVar("report_empty_clusters", default=_warn_of_empty_clusters)

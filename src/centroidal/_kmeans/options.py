@@ -28,17 +28,17 @@ class Options(NamedTuple):
 
 
 def check_options(
-    init: Any = "k-means++",
-    n_init: int | str = "auto",
-    refine: bool | str = "auto",
-    max_iter: int = 300,
-    tol: float = 1e-4,
-    metric: str = "euclidean",
-    scale: bool = False,
-    empty: str = "farthest",
-    random_state: RandomState = None,
-    n_threads: int | None = None,
-    progress: bool = False,
+    init: Any,
+    n_init: int | str,
+    refine: bool | str,
+    max_iter: int,
+    tol: float,
+    metric: str,
+    scale: bool,
+    random_state: RandomState,
+    n_threads: int | None,
+    progress: bool,
+    empty: str = POLICIES[0],
 ) -> Options:
     given = not isinstance(init, str)
     if not given:

@@ -117,14 +117,14 @@ cdef class Runner:
             self.size_data[self.label_data[row]] += 1
         self.history.trade(self.whole.history)
 
-    cdef tuple result(self, restarts):
+    cdef object result(self, restarts):
         cdef Py_ssize_t j, empty = 0
         errors = np.empty(self.whole.k)
         cdef double* out = <double*>address(errors)
         for j in range(self.whole.k):
             out[j] = self.tallies[j].cost
             empty += self.tallies[j].weight == 0
-        return (
+        return Fitted(
             self.centers.to_array(self.plan.single), self.labels, self.sizes, errors, self.cost,
             self.history.distortions(self.whole.total_weight), self.converged, restarts, empty,
         )
@@ -143,7 +143,7 @@ def fit(
     Points points, Points sample, Py_ssize_t k, Rows given, Start start, Py_ssize_t restarts, int swaps,
     Py_ssize_t max_iter, double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
 ):
-    """Returns the best restart, as the tuple that the stub calls Fitted."""
+    """Returns the best restart."""
     cdef Stopping stopping = Stopping(max_iter, tol, tol / 50 if swaps >= 0 else 0, INFINITY)
     cdef Plan plan = Plan(start, swaps, stopping, policy, single, spherical, ordered, seed)
     cdef Team team = points.team

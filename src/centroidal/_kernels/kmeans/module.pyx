@@ -10,6 +10,8 @@ from libc.string cimport memcmp
 from libcpp.algorithm cimport nth_element, partial_sort, sort, swap_ranges, upper_bound
 from libcpp.utility cimport pair
 
+from centroidal._kernels.fitted import Fitted
+
 include "../loader.pxi"
 include "random.pxi"
 include "copies.pxi"

@@ -192,7 +192,7 @@ cdef class Remote(Clusters):
         self.collect_totals()
         cdef bint converged = descent.run(Stopping(max_iter, tol, 0, INFINITY))
         self.team.check()
-        return (
+        return Fitted(
             self.centers.to_array(self.single), np.empty(0, "i"), self.members[:, 0].astype("q"),
             np.array([self.tallies[j].cost for j in range(self.k)]), self.cost(),
             self.history.distortions(self.total_weight), converged, np.array([self.cost()]),

@@ -7,7 +7,9 @@ cdef double CLOSE = 0.05  # results that differ by less are about as good as eac
 
 cdef double DRAW = 1.5e-3  # of the whole cost: if swaps keep ending this near the best, all optima are alike
 cdef int PATIENCE = 400  # over k: failures in a row that end the search. Many centres average their luck out.
-cdef int AMPLE_SWAPS = 20
+
+cdef int AMPLE = 20  # swaps, which are enough to spend on long shots
+AMPLE_SWAPS = AMPLE
 
 
 @cython.final
@@ -144,7 +146,7 @@ cdef class Search:
             gain = self.attempt()
             if together == 1 and fabs(gain) < DRAW:
                 draws += 1
-            elif gain > 0 or swaps >= AMPLE_SWAPS:
+            elif gain > 0 or swaps >= AMPLE:
                 draws = 0
             if gain > CLOSE / k:
                 failures = 0
@@ -165,7 +167,7 @@ cdef class Search:
         self.make_sure_swaps()
         # Roughly what the best of ten restarts gains on one. Among small clusters single-row moves gain more.
         cdef double luck = (0.25 if self.best.d <= 16 else 0.05) / sqrt(k)
-        if self.polish_gain < luck * cost or swaps >= AMPLE_SWAPS or k <= 12:
+        if self.polish_gain < luck * cost or swaps >= AMPLE or k <= 12:
             self.speculate(swaps)
         self.restore()
         if last_word and not self.partition.team.stopped():
