@@ -93,7 +93,7 @@ class ChunkedJob(Job):
 
     rows: Any
 
-    def __init__(self, rows: Chunks, options: Options, largest_k: int) -> None:
+    def __init__(self, rows: Chunks, options: Options, largest_k: int, *, fits: int = 1) -> None:
         self.rows, self.options, self.largest_k = rows, options, largest_k
         self.space = COSINE if options.cosine else EUCLIDEAN
         if options.scale:
@@ -135,16 +135,20 @@ class ChunkedJob(Job):
         options = local.options._replace(seed=self._seed(2 + restart), max_iter=steps)
         return Rows(local.run(k, given, sample, swaps, options=options).centers)
 
-    def run(
+    def run_each(
         self,
-        k: int,
+        swaps_by_k: dict[int, int],
         start: Rows | None,
         sample: Any,
-        swaps: int,
+        options: Options,
         watcher: Watcher = None,
-        options: Options | None = None,
+    ) -> list[Fitted]:
+        return [self._best_run(k, start, sample, swaps, options, watcher) for k, swaps in swaps_by_k.items()]
+
+    def _best_run(
+        self, k: int, start: Rows | None, sample: Any, swaps: int, options: Options, watcher: Watcher
     ) -> Fitted:
-        options, fits = options or self.options, []
+        fits = []
         passes, ordered = _Passes(self.rows, self.space, options.policy), isinstance(options.init, str)
         for restart in range(options.restarts):
             centers = self._start(k, start, sample, swaps, restart)

@@ -20,11 +20,10 @@ def subset(rows: Rows, index: NDArray[np.intp]) -> Rows: ...
 def fit(
     points: Points,
     sample: Points | None,
-    k: int,
+    swaps_by_k: dict[int, int],
     given: Rows | None,
     start: int,
     restarts: int,
-    swaps: int,
     max_iter: int,
     tol: float,
     policy: int,
@@ -33,7 +32,7 @@ def fit(
     ordered: bool,
     seed: int,
     watcher: Callable[[float], object] | None,
-) -> Fitted: ...
+) -> list[Fitted]: ...
 def assign(
     rows: Rows, centers: Rows, threads: int, measure: bool = False
 ) -> tuple[NDArray[np.int32], Any]: ...

@@ -19,7 +19,8 @@ SAMPLE_BYTES = 64 * 2**20
 class Effort(NamedTuple):
     sample: int  # rows to search on, or 0 for all of them
     swaps: int
-    shared: bool  # the swaps are better split between two starts, which can run side by side
+    short: bool  # passes share out badly between threads, so fits had better run side by side
+    shared: bool  # the swaps are better split between two starts
 
 
 def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort:
@@ -39,10 +40,14 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     size = n if n <= min(1.5 * size, LARGEST_SAMPLE) else min(size, largest, n)
     # With few centres one misplaced matters more, so the floor is higher.
     swaps = min(MOST_SWAPS, 6 * k - 2, max(3, min(14, 300 // k), int(budget / (size * per_row + per_swap))))
-    # Short passes share out badly between threads. With ample swaps the fit is too short for it to matter.
     short = (whole or n) <= 16_384 and n * (entries + k) <= 1e6
+    # With ample swaps the fit is too quick for a second thread to matter.
     shared = short and 1 < k <= 16 and d > 4 and swaps < _kernels.kmeans.AMPLE_SWAPS
-    return Effort(size if size < n else 0, (swaps + 1) // 2 if warm else swaps, shared)
+    if warm:
+        swaps = (swaps + 1) // (
+            2 if d <= 16 else 4
+        )  # among many columns single-row moves do most of the work
+    return Effort(size if size < n else 0, swaps, short, shared)
 
 
 def seeding_sample(rows: Rows, k: int) -> int:

@@ -1,4 +1,4 @@
-"""Fits for a range of k, each starting from the one before."""
+"""The elbow call."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.fitted import Fitted
-from .._kernels.rows import Rows
 from .choosing import CLEAR, LOOK_AHEAD, UNMISTAKABLE, clarities
+from .climb import Climb
 from .fit import DEFAULTS
-from .job import Job, open_for_job
+from .job import open_for_job
 from .options import check_k, check_options
 from .sweep import Sweep
 
@@ -27,7 +27,7 @@ def elbow(
     X : array, list, frame or sparse matrix of shape (n, d)
     ks : iterable of int
         The numbers of clusters to try, such as ``range(1, 11)``. To judge the ends of the range,
-        one smaller and three larger values are fitted too.
+        one smaller value is fitted too, and three larger ones roughly.
     sample_weight : array of shape (n,), optional
     **kmeans_options
         As for `kmeans`, except that `init` cannot be an array.
@@ -49,11 +49,10 @@ def elbow(
         raise ValueError("ks is empty")
 
     tried = _with_neighbours(asked, rows.n)
-    job = job_type(rows, options, tried[-1])
+    job = job_type(rows, options, tried[-1], fits=len(tried))
     fits, inertias = {}, []
-    for k, fitted in zip(
-        tried, _with_progress(_climb(job, tried), len(tried), options.progress), strict=True
-    ):
+    climb = _with_progress(Climb(job).through(tried, asked[-1]), len(tried), options.progress)
+    for k, fitted in zip(tried, climb, strict=True):
         inertias.append(fitted.inertia)
         if k == 1 or k in asked:
             fits[k] = job.result(fitted)
@@ -71,28 +70,6 @@ def _with_neighbours(ks: list[int], n: int) -> list[int]:
     first_step, last_step = (ks[1] - ks[0], ks[-1] - ks[-2]) if len(ks) > 1 else (1, 1)
     beyond = (ks[-1] + last_step * (i + 1) for i in range(LOOK_AHEAD))
     return sorted({1, max(1, ks[0] - first_step), *ks, *(min(k, n) for k in beyond)})
-
-
-def _climb(job: Job, ks: list[int]) -> Iterator[Fitted]:
-    """Fit each k in rising order. Neighbouring values share a sample."""
-    refine = job.options.refine
-    start, previous, sample, sampled_for = None, np.inf, None, 0
-    for k in ks:
-        if not refine or k == 1:
-            fitted = job.run_unrefined(k)
-        elif optimum := job.optimum(k, ks[-1]):
-            fitted = job.run(k, optimum, None, -1)
-        else:
-            if k > sampled_for:
-                sampled_for = min(max(8, 1 << (k - 1).bit_length()), job.rows.n)
-                sample = job.sample(sampled_for, job.effort(sampled_for, warm=True).sample)
-            warm = start is not None and k - start.n <= 2
-            fitted = job.run(k, start, sample, job.effort(k, warm).swaps)
-        if fitted.inertia > previous:
-            # Adding centres to the last fit and running Lloyd on all rows cannot raise the cost.
-            fitted = job.run(k, start, None, -1)
-        start, previous = Rows(fitted.centers[fitted.sizes > 0]), fitted.inertia
-        yield fitted
 
 
 def _with_progress(fits: Iterator[Fitted], count: int, shown: bool) -> Iterator[Fitted]:

@@ -23,9 +23,11 @@ Watcher = Callable[[float], object] | None
 
 
 class Job:
-    def __init__(self, rows: Rows, options: Options, largest_k: int, space: Space | None = None) -> None:
+    def __init__(
+        self, rows: Rows, options: Options, largest_k: int, space: Space | None = None, *, fits: int = 1
+    ) -> None:
         self.rows, self.options = rows, options
-        self.threads = threads_for(rows, largest_k, options.n_threads, 3 * options.restarts)
+        self.threads = threads_for(rows, largest_k, options.n_threads, 3 * fits * options.restarts)
         self.space = space or (COSINE if options.cosine else EUCLIDEAN)
         if options.scale and space is None:
             self.space = Space(options.cosine, *column_scaling(rows, self.threads))
@@ -83,11 +85,21 @@ class Job:
         options: Options | None = None,
     ) -> Fitted:
         """Seeding adds any centres that `start` lacks. They are refined on `sample` unless `swaps` is -1."""
-        options = options or self.options
+        return self.run_each({k: swaps}, start, sample, options or self.options, watcher)[0]
+
+    def run_each(
+        self,
+        swaps_by_k: dict[int, int],
+        start: Rows | None,
+        sample: Any,
+        options: Options,
+        watcher: Watcher = None,
+    ) -> list[Fitted]:
+        """Several runs from one start. Short ones go side by side."""
         seeded, single = isinstance(options.init, str), self.rows.single and not options.scale
         return _kernels.kmeans.fit(
-            self.points, sample, k, start, STARTS.index(options.init) if seeded else 0, options.restarts,
-            swaps, options.max_iter, options.tol, options.policy, single, options.cosine, seeded,
+            self.points, sample, swaps_by_k, start, STARTS.index(options.init) if seeded else 0,
+            options.restarts, options.max_iter, options.tol, options.policy, single, options.cosine, seeded,
             options.seed, watcher,
         )  # fmt: skip
 

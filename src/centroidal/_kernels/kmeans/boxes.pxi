@@ -4,7 +4,6 @@
 
 cdef enum:
     FAN = 8
-    TILE = 32
     NODE = FAN * TILE
     BOX_BLOCK = FAN * NODE
     BOXES = FAN * FAN + FAN  # of one block: its tiles, then its nodes
@@ -118,6 +117,7 @@ cdef class BoxedPoints(Points):
         if self.source.weights:
             self.rows.weight_array = np.empty(self.n)
             self.rows.weights = self.weights = <double*>address(self.rows.weight_array)
+        self.tiled = self.weights == NULL
         return 0
 
     cdef void build(self, Py_ssize_t segment, int worker) noexcept nogil:
@@ -153,6 +153,18 @@ cdef class BoxedPoints(Points):
         fill_last_tile(scratch.columns, scratch.stride, self.d, count)
         fit_boxes(scratch, self.d, count)
         return scratch
+
+    cdef double add_tile(self, Py_ssize_t first, const double* center, double* sums) noexcept nogil:
+        cdef vd value, column, gap, squares = splat_d(0)
+        cdef Py_ssize_t j, v
+        for j in range(self.d):
+            column = splat_d(0)
+            for v in range(TILE // DLANES):
+                value = load_d(self.columns + j * self.stride + first + v * DLANES)
+                gap = value - splat_d(center[j])
+                column, squares = column + value, fma_d(gap, gap, squares)
+            sums[j] += total(column)
+        return total(squares)
 
     cdef Finder finder(self, Centers centers, int threads, bint repeated):
         return BoxFinder(self, centers, threads)

@@ -130,45 +130,63 @@ cdef class Runner:
         )
 
 
-cdef struct Restarts:
-    void** runners
-    double* costs
+cdef struct Schedule:
+    void** runners  # for each k, one for each of `copies` workers
+    double* costs  # [k][restart]
+    Py_ssize_t restarts, copies
 
 
-cdef void run_restart(void* context, Py_ssize_t restart, int worker) noexcept nogil:
-    (<Runner>(<Restarts*>context).runners[worker]).run(restart, (<Restarts*>context).costs)
+cdef void run_restart(void* context, Py_ssize_t task, int worker) noexcept nogil:
+    cdef Schedule* schedule = <Schedule*>context
+    cdef Py_ssize_t which = task // schedule.restarts
+    (<Runner>schedule.runners[which * schedule.copies + worker % schedule.copies]).run(
+        task % schedule.restarts, schedule.costs + which * schedule.restarts
+    )
 
 
 def fit(
-    Points points, Points sample, Py_ssize_t k, Rows given, Start start, Py_ssize_t restarts, int swaps,
-    Py_ssize_t max_iter, double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
+    Points points, Points sample, dict swaps_by_k, Rows given, Start start, Py_ssize_t restarts, Py_ssize_t max_iter,
+    double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
 ):
-    """Returns the best restart."""
-    cdef Stopping stopping = Stopping(max_iter, tol, tol / 50 if swaps >= 0 else 0, INFINITY)
-    cdef Plan plan = Plan(start, swaps, stopping, policy, single, spherical, ordered, seed)
+    """The best restart for each k. Swaps of -1 mean no refinement."""
     cdef Team team = points.team
-    cdef Runner runner, best = None
-    # Passes over few rows are too short to share out, so whole restarts are shared out instead.
+    cdef Runner runner, best
+    cdef Arena arena = Arena()
+    cdef Py_ssize_t i, k = max(swaps_by_k), count = len(swaps_by_k)
+    # Passes over few rows are too short to share out, so whole fits are shared out instead.
     cdef bint small = <double>points.n * (points.width + k) < 4e6 * min(team.threads, 8) / 2 and k * points.d < 100_000
-    cdef int i, lanes = <int>min(team.threads, restarts) if small and watcher is None else 1
-    cdef void* pointers[256]
-    if lanes > 1:
+    cdef int swaps, lanes = <int>min(team.threads, restarts if restarts > 1 else count)
+    if lanes > 1 and small and watcher is None:
         points.prepare_all()
         if sample is not None:
             sample.prepare_all()
+    else:
+        lanes = 1
+    cdef Schedule schedule = Schedule(NULL, NULL, restarts, min(lanes, restarts))
+    schedule.runners = <void**>arena.empty(count * schedule.copies, sizeof(void*))
+    cdef Plan plan
     runners = []
-    for i in range(lanes):
-        runner = Runner()
-        runner.set_up(points, sample, k, given, plan, 1 if lanes > 1 else team.threads, restarts == 1)
-        runner.whole.history.watcher = watcher
-        runners.append(runner)
-        pointers[i] = <void*>runner
-    costs = np.empty(restarts)
-    cdef Restarts job = Restarts(&pointers[0], <double*>address(costs))
+    for k, swaps in swaps_by_k.items():
+        plan = Plan(
+            start, swaps, Stopping(max_iter, tol, tol / 50 if swaps >= 0 else 0, INFINITY), policy, single, spherical,
+            ordered, seed,
+        )
+        for i in range(schedule.copies):
+            runner = Runner()
+            runner.set_up(points, sample, k, given, plan, 1 if lanes > 1 else team.threads, restarts == 1)
+            runner.whole.history.watcher = watcher
+            schedule.runners[len(runners)] = <void*>runner
+            runners.append(runner)
+    costs = np.empty((count, restarts))
+    schedule.costs = <double*>address(costs)
     with nogil:
-        team.run(run_restart, &job, restarts, lanes)
+        team.run(run_restart, &schedule, count * restarts, lanes)
     finish(team, points.rows)
-    for runner in runners:
-        if runner.best >= 0 and (best is None or (runner.cost, runner.best) < (best.cost, best.best)):
-            best = runner
-    return best.result(costs)
+    fits = []
+    for i in range(count):
+        best = None
+        for runner in runners[i * schedule.copies:(i + 1) * schedule.copies]:
+            if runner.best >= 0 and (best is None or (runner.cost, runner.best) < (best.cost, best.best)):
+                best = runner
+        fits.append(best.result(costs[i]))
+    return fits

@@ -71,8 +71,8 @@ cdef class Line:
     cdef double* best
     cdef int* starts  # [layer][end]: where the last of the best layer + 1 runs before `end` starts
     cdef Py_ssize_t layers  # how many are filled
-    cdef bint reusable  # whether they serve every k
-    cdef bint shortened
+    cdef double bound  # the cost by which their gaps were shortened, or 0 if none were
+    cdef double* gaps  # negated, the widest first
 
     def __init__(self, values, weights, threads):
         """From sorted float64 values, and their weights (at most 1) or None."""
@@ -99,31 +99,29 @@ cdef class Line:
         """The cost of cutting at the widest gaps, into at most k runs."""
         cdef Py_ssize_t i, j, start = 0
         cdef double mean, cost = 0
-        for i in range(self.n - 1):
-            self.best[i] = self.values[i] - self.values[i + 1]
-        partial_sort(self.best, self.best + k, self.best + self.n - 1)
         for i in range(1, self.n + 1):
-            if i == self.n or self.values[i - 1] - self.values[i] < self.best[k - 1]:
+            if i == self.n or self.values[i - 1] - self.values[i] < self.gaps[k - 1]:
                 mean = self.mean(start, i)
                 for j in range(start, i):
                     cost += self.masses[j] * (self.values[j] - mean) * (self.values[j] - mean)
                 start = i
         return cost
 
-    cdef void accumulate(self, Py_ssize_t k) noexcept nogil:
+    cdef bint accumulate(self, double bound) noexcept nogil:
         """Make the running sums, with gaps shortened where they are so wide that digits would be lost.
 
-        Spanning a gap g between weights a and b costs at least g²ab/(a + b). Once that exceeds the cost of
-        some k clusters, no best cluster spans it, and its width makes no difference.
+        Spanning a gap g between weights a and b costs at least g²ab/(a + b). Once that exceeds the `bound`,
+        a cost that k clusters reach, no best cluster spans it, whatever its width. Returns whether any did.
         """
         cdef Py_ssize_t i
-        cdef double gap, lighter, place = 0, middle = 0, weight = 0, moment = 0, limit = 8 * self.cost_between_gaps(k)
-        self.shortened, self.weights[0], self.sums[0] = False, 0, 0
+        cdef double gap, lighter, place = 0, middle = 0, weight = 0, moment = 0, limit = 8 * bound
+        cdef bint shortened = False
+        self.weights[0] = self.sums[0] = 0
         for i in range(self.n):
             if i:
                 gap, lighter = self.values[i] - self.values[i - 1], min(self.masses[i], self.masses[i - 1])
                 if gap * gap * lighter > limit > 0:
-                    gap, self.shortened = sqrt(limit / lighter), True
+                    gap, shortened = sqrt(limit / lighter), True
                 place += gap
             weight += self.masses[i]
             middle += self.masses[i] * place
@@ -133,6 +131,7 @@ cdef class Line:
             moment += self.masses[i] * (self.sums[i + 1] - middle) * place
             self.sums[i + 1], self.best[i + 1] = moment, moment * moment / self.weights[i + 1]
         self.best[0], self.layers = 0, 1
+        return shortened
 
     cdef void add_layer(self, bint whole) noexcept nogil:
         """Fill in the next layer, or only its last entry, which is all that the last run needs."""
@@ -154,17 +153,26 @@ cdef class Line:
     def centers(self, Py_ssize_t k, Py_ssize_t largest_k):
         """The best k centres, where 1 < k ≤ largest_k < n. Calls must come with k rising."""
         cdef Py_ssize_t j, start, stop = self.n
+        cdef double bound
         if self.starts == NULL:
             self.starts = <int*>self.arena.zeros(largest_k, (self.n + 1) * sizeof(int))
+            self.gaps = <double*>self.arena.empty(largest_k, sizeof(double))
             with nogil:
-                self.accumulate(largest_k)
-            # A smaller k may have to span a gap that was shortened.
-            self.reusable = k == largest_k or not self.shortened
+                for j in range(self.n - 1):
+                    self.best[j] = self.values[j] - self.values[j + 1]
+                partial_sort(self.best, self.best + largest_k, self.best + self.n - 1)
+                memcpy(self.gaps, self.best, largest_k * sizeof(double))
+                # A smaller k may have to span a gap that was shortened.
+                if self.accumulate(self.cost_between_gaps(largest_k)) and k < largest_k:
+                    self.bound = INFINITY
         out = np.empty((k, 1))
         cdef double* means = <double*>address(out)
         with nogil:
-            if not self.reusable:
-                self.accumulate(k)
+            # A bound for one k holds for any larger, and is renewed only once it has grown loose.
+            bound = self.cost_between_gaps(k) if self.bound else 0
+            if 16 * bound < self.bound:
+                self.bound = bound
+                self.accumulate(bound)
             while self.layers < k - 1 and not self.team.stopped():
                 self.add_layer(True)
             self.add_layer(False)

@@ -177,14 +177,33 @@ cdef class Partition(Clusters):
         cdef Cursor* cursor = walk(self.cursors + worker * CURSOR_STEP, first, moves.rows, moves.count)
         cdef const Point* point
         cdef double weight
-        cdef int i
-        for i in range(moves.count):
-            row, point = first + moves.rows[i], self.points.point(cursor, i)
-            weight = weight_of(self.points.rows, row)
-            if low <= self.labels[row] < high:
-                self.transfer(point, self.labels[row], weight, sums, tallies)
+        cdef int j, i = 0
+        while i < moves.count:
+            row = first + moves.rows[i]
+            j = self.labels[row]
+            if self.points.tiled and row % TILE == 0 and self.is_new_tile(self.labels + row, moves, i):
+                tallies[j].cost += self.points.add_tile(row, self.centers.at(j), sums + j * self.width)
+                tallies[j].weight += TILE
+                tallies[j].events += TILE
+                i += TILE
+                continue
+            point, weight = self.points.point(cursor, i), weight_of(self.points.rows, row)
+            if low <= j < high:
+                self.transfer(point, j, weight, sums, tallies)
             if low <= moves.previous[i] < high:
                 self.transfer(point, moves.previous[i], -weight, sums, tallies)
+            i += 1
+
+    cdef inline bint is_new_tile(self, const int* labels, Moves moves, int i) noexcept nogil:
+        """Whether the moves from the i-th on bring a whole tile of rows from no cluster into one."""
+        cdef int v
+        cdef unsigned differing = 0
+        if i + TILE > moves.count or moves.rows[i + TILE - 1] != moves.rows[i] + TILE - 1:
+            return False
+        for v in range(TILE // LANES):
+            differing |= differ(load_i(labels + v * LANES), splat_i(labels[0]))
+            differing |= differ(load_i(moves.previous + i + v * LANES), splat_i(-1))
+        return not differing
 
     cdef inline void transfer(
         self, const Point* point, int j, double weight, double* sums, Tally* tallies

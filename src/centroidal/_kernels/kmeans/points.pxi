@@ -2,6 +2,7 @@
 
 cdef enum:
     ALL_LANES = (1 << LANES) - 1
+    TILE = 32  # rows
     LONGEST_BLOCK = 2048
     TRIALS = 16  # candidate centres that seeding scores in one pass
 
@@ -54,6 +55,7 @@ cdef class Points:
     cdef Py_ssize_t n, d, width, block, blocks
     cdef Py_ssize_t spare  # bytes still free for caches
     cdef bint sparse  # read as entries, not as dense rows
+    cdef bint tiled  # rows have no weights, and neighbours mostly share a label
     cdef int batch
     cdef int* order  # or NULL. Working row i is input row i - i % segment + order[i].
     cdef Py_ssize_t segment
@@ -77,6 +79,10 @@ cdef class Points:
     cdef Finder finder(self, Centers centers, int threads, bint repeated):
         """A finder for one set of centres. One that is `repeated` keeps bounds between passes."""
         raise NotImplementedError
+
+    cdef double add_tile(self, Py_ssize_t first, const double* center, double* sums) noexcept nogil:
+        """If `tiled`: add TILE rows to some sums, and return their squared distances to a centre."""
+        return 0
 
     cdef int prepare_all(self) except -1:
         """Fill any cache that passes would fill as they go, so that finders can run side by side."""

@@ -102,10 +102,13 @@ cdef class Search:
         return swapped
 
     cdef const double* target(self, int candidate) noexcept nogil:
-        """Part of the way from a row's centre to the row. Among many columns the row itself would attract no other."""
+        """Part of the way from a row's centre to the row.
+
+        The whole way suits an outlier. Among many columns only a short step attracts other rows too.
+        """
         cdef const double* row = self.seeder.candidates.at(candidate)
         cdef const double* owner = self.best.at(self.seeder.owner[self.seeder.rows[candidate]])
-        cdef double share = 0.4 + 0.6 * uniform(&self.partition.random)
+        cdef double share = min(0.4, 0.7 / sqrt(self.best.d)) ** uniform(&self.partition.random)
         cdef Py_ssize_t i
         for i in range(self.best.d):
             self.partition.spare[i] = owner[i] + share * (row[i] - owner[i])
