@@ -48,7 +48,7 @@ def values(rng, n, d):
     elif twist in (7, 8):
         X *= 10.0 ** pick(rng, -320, -200, -160, -140, -60, -42, -20, 20, 35, 100, 130)
     elif twist < 14:
-        X *= rng.random((n, d)) < pick(rng, 0.02, 0.05, 0.3)
+        X *= rng.random((n, d)) < pick(rng, 0.02, 0.05, 0.3, 0.7 / n)
     return X
 
 
@@ -91,7 +91,10 @@ def held(rng, X):
     if choice == 0 and X.dtype == np.float64:
         return X.tolist()
     if choice == 1:
-        return pd.DataFrame({f"c{j}": X[:, j].copy() for j in range(X.shape[1])}, copy=False)
+        frame = pd.DataFrame({f"c{j}": X[:, j].copy() for j in range(X.shape[1])}, copy=False)
+        if X.dtype.kind in "iu" or X.dtype.char in "fd":
+            frame["c0"] = pd.array(X[:, 0].copy())  # a nullable column keeps the columns apart
+        return frame
     array = (
         _unaligned(X) if choice == 2
         else X.astype(X.dtype.newbyteorder()) if choice == 3 and X.dtype != np.longdouble

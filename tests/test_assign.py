@@ -56,7 +56,9 @@ def test_hard_data(kind, d):
     for k in (5, 70):
         check(X, X[:k])
         check(np.asfortranarray(X), X[:k])
-    check(X[70:74], X[:70])
+    for rows in (X[70:74], X[60:100], X[66:74].clip(-3e38, 3e38).astype("f4")):
+        check(rows, X[:70])
+        check(rows, X[:70].clip(-3e38, 3e38).astype(rows.dtype))
 
 
 @pytest.mark.parametrize("d", [3, 9])
@@ -91,7 +93,10 @@ def test_rows_on_a_bisector_follow_the_rounding_of_the_ordered_sum():
     for d in (2, 12, 100):
         centers = rng.normal(size=(40, d))
         pairs = rng.integers(40, size=(2, 600))
-        check((centers[pairs[0]] + centers[pairs[1]]) / 2, centers)
+        X = (centers[pairs[0]] + centers[pairs[1]]) / 2
+        for rows in (X, *X.reshape(-1, 6, d)):
+            check(rows, centers)
+            check(rows, centers.astype("f4"))
 
 
 @pytest.mark.parametrize("d", [64, 5000])
@@ -112,6 +117,22 @@ def test_sparse(kind, form, index):
         X = sp.csr_array(dense).asformat(form)
         X.indices, X.indptr = X.indices.astype(index), X.indptr.astype(index)
         check(X, np.r_[dense[:70], dense[70:140].reshape(7, 10, d).mean(1)])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("d", [1024, 1001])
+def test_a_few_sparse_rows_against_wide_centres(d, dtype):
+    rng = default_rng(0)
+    dense = (rng.normal(size=(40, d)) * (rng.random((40, d)) < 0.01)).astype(dtype)
+    fit = cd.kmeans(dense[:8], 8, init=dense[:8])
+    for rows in (dense, dense[8:], dense[8:9]):
+        for centers in (fit.centers, np.r_[fit.centers, fit.centers], np.r_[fit.centers, fit.centers * 1e9]):
+            check(sp.csr_array(rows), centers)
+        weights = rng.random(len(rows))
+        expected = reference.inertia(rows, fit.centers, weights)
+        assert fit.inertia_of(sp.csr_array(rows), weights) == pytest.approx(expected, rel=1e-12)
+        distances = np.sqrt(reference.squared_distances(rows, fit.centers))
+        assert_allclose(fit.transform(sp.csr_array(rows)), distances, rtol=1e-7)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -137,3 +137,12 @@ def test_float32_centres_are_rounded_even_if_they_never_move(start):
     fit = cd.kmeans(X, 2, init=start)
     assert np.isfinite(fit.centers).all()
     assert_exact(fit, X)
+
+
+def test_converged_means_that_no_label_is_left_to_change():
+    # Putting the centres in order can send tied rows elsewhere after the last step.
+    for seed in range(300):
+        X = default_rng(seed).integers(0, 3, (30, 3)).astype(float)
+        fit = cd.kmeans(X, 12, init="random", n_init=1, refine=False, max_iter=1, tol=0, random_state=seed)
+        if fit.converged and fit.sizes.all():
+            assert_allclose(cd.update(X, fit.labels, 12), fit.centers, atol=1e-12)

@@ -12,9 +12,6 @@ from .arrays import real_array
 from .frames import frame_columns, frame_names
 from .sparse import canonical_csr
 
-# Below this many values the checks are a good part of a call, and it does not matter where the array lies.
-_SMALL_ARRAY = 2**18
-
 
 def _is_sparse(X: Any) -> bool:
     # Nobody holds a sparse matrix without having imported scipy.sparse, which is slow to import.
@@ -40,8 +37,8 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
 
     Missing and infinite values are found later, by the first kernel that reads them.
     """
-    if type(X) is np.ndarray and X.ndim == 2 and 0 < X.size < _SMALL_ARRAY and X.dtype.kind in "fiub":
-        rows = Rows(X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":  # the usual case, quickly
+        rows = Rows(X, None, X.base is not None and _is_mapped(X))
     elif (names := frame_names(X)) is not None:
         check_shape(X.shape, what)
         rows = Rows(frame_columns(X), names)

@@ -43,6 +43,8 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     short = (whole or n) <= 16_384 and n * (entries + k) <= 1e6
     # With ample swaps the fit is too quick for a second thread to matter.
     shared = short and 1 < k <= 16 and d > 4 and swaps < _kernels.kmeans.AMPLE_SWAPS
+    if size < n and (whole or n) > 16_384 and k <= 32 and not warm:
+        swaps *= 2  # these cost little beside the final run, and among few centres restarts are hard to beat
     if warm:
         swaps = (swaps + 1) // (
             2 if d <= 16 else 4

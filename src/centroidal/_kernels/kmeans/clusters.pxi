@@ -81,6 +81,16 @@ cdef class Clusters:
             cost += self.tallies[j].cost
         return cost
 
+    cdef double cost_at_means(self) noexcept nogil:
+        """The cost if the centres moved to their means and no row changed its cluster."""
+        cdef double weight, cost = self.cost()
+        cdef Py_ssize_t j
+        for j in range(self.k):
+            weight = self.tallies[j].weight
+            if weight > 0:
+                cost -= weight * squares_between(self.centers.at(j), self.sums_of(j), 1 / weight, self.width)
+        return cost
+
     cdef inline bint is_parked(self, Py_ssize_t j) noexcept nogil:
         return self.centers.at(j)[0] == PARKED
 

@@ -41,7 +41,7 @@ cdef class Descent:
                 self.whole.handle_empties(self.whole.list_empties())
                 self.whole.assign()
             stopping.steps = steps - self.whole.history.count if _round < 3 else 0
-            if not (self.order != NULL and self.put_in_order() and self.whole.assign() and stopping.steps):
+            if not (self.order != NULL and self.put_in_order() and self.whole.assign()):
                 break
             converged = self.whole.lloyd(stopping)
         self.whole.settle()

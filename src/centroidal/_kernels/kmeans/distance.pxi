@@ -3,6 +3,8 @@
 cdef enum:
     NARROW = 4  # up to this many columns a scalar loop beats a padded vector
 
+cdef double CANCELLED = 0.01  # a sparse row's squared distance below this share of |c|² has lost too many digits
+
 
 cdef struct Point:
     # A dense row is padded with zeros to `count` values and has no columns.
@@ -126,13 +128,17 @@ cdef class Centers:
     cdef void index_support(self, Py_ssize_t j) noexcept nogil:
         cdef const double* center = self.at(j)
         cdef Py_ssize_t* support = self.support + j * self.support_limit
-        cdef Py_ssize_t i, found = 0
+        cdef Py_ssize_t i, v, found = 0
         self.length2[j] = squared_length(center, self.width)
-        for i in range(self.d):
-            support[found] = i
-            found += center[i] != 0
-            if found == self.support_limit:
-                break
+        for v in range((self.d + DLANES - 1) // DLANES):
+            if at_most_d(abs_d(load_d(center + v * DLANES)), splat_d(0)) == (1 << DLANES) - 1:
+                continue
+            for i in range(v * DLANES, min((v + 1) * DLANES, self.d)):
+                support[found] = i
+                found += center[i] != 0
+                if found == self.support_limit:
+                    self.support_size[j] = found
+                    return
         self.support_size[j] = found
 
     cdef int fill(self, Rows source) except -1:
@@ -194,32 +200,6 @@ cdef class Centers:
     cdef inline double distance(self, const Point* point, Py_ssize_t j) noexcept nogil:
         """The squared distance, within rounding of the ordered one."""
         cdef double squares = distance_to_scaled(point, self.at(j), 1, self.length2[j])
-        if point.columns != NULL and squares < 0.01 * self.length2[j]:
+        if point.columns != NULL and squares < CANCELLED * self.length2[j]:
             return self.ordered_distance(point, j)
         return squares
-
-
-cdef inline bint too_close_to_call(double a, double b, Py_ssize_t d, bint sparse) noexcept nogil:
-    """Whether the ordered sums might compare otherwise than two distances do.
-
-    A sum of d terms is off by at most d · 2⁻⁵³ of their magnitudes. A sparse row's terms reach 500 times the
-    result before `distance` falls back.
-    """
-    return fabs(a - b) <= (d + 8) * (5e-13 if sparse else 1e-15) * min(a, b) + 1e-300
-
-
-cdef struct Nearest:
-    double distance
-    int label  # -1 before the first candidate
-
-
-cdef inline void consider(Centers centers, const Point* point, int j, double distance, Nearest* best) noexcept nogil:
-    """Keep the nearer of centre j and the best so far. Ties go to the lowest index."""
-    cdef double mine, theirs
-    if best.label >= 0:
-        mine, theirs = distance, best.distance
-        if too_close_to_call(mine, theirs, centers.d, centers.sparse):
-            mine, theirs = centers.ordered_distance(point, j), centers.ordered_distance(point, best.label)
-        if mine > theirs or (mine == theirs and j > best.label):
-            return
-    best.distance, best.label = distance, j

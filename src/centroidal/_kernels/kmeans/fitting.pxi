@@ -50,6 +50,8 @@ cdef class Runner:
             self.seeder = Seeder(self.part)
         if self.plan.swaps >= 0 and k > 1:
             self.search = Search(self.part, self.seeder)
+            if sample is not None and k <= MOST_FINALIST_CENTERS:
+                self.search.finalists = Finalists(self.part)
         self.descent = Descent(self.whole, plan.ordered)
         self.centers = self.whole.centers if once else Centers(k, points.d, False)
         self.labels = self.whole.label_array if once and points.order == NULL else np.empty(points.n, "i")
@@ -89,11 +91,10 @@ cdef class Runner:
 
         self.whole.random = substream(self.plan.seed, 2 * restart + 1)
         self.whole.policy, self.whole.single = self.plan.policy, self.plan.single
-        if self.whole is not self.part:
-            self.whole.restart()
-            for j in range(self.whole.k):
-                self.whole.place(j, self.part.centers.at(j))
-            self.whole.assign()
+        if self.search is not None and self.search.finalists is not None:
+            self.search.finalists.decide(self.whole)
+        elif self.whole is not self.part:
+            self.whole.start_from(self.part.centers.values)
         for j in range(self.whole.k):
             self.whole.tallies[j].events = 1  # the search did not round its centres
         cdef bint converged = self.descent.run(self.plan.stopping)

@@ -16,8 +16,8 @@ include "../loader.pxi"
 include "random.pxi"
 include "copies.pxi"
 include "distance.pxi"
+include "nearest.pxi"
 include "points.pxi"
-include "few_rows.pxi"
 
 # Nearest centres for few columns
 include "zorder.pxi"
@@ -26,6 +26,8 @@ include "box_finder.pxi"
 
 # Nearest centres in low precision, certified
 include "frame.pxi"
+include "few_rows.pxi"
+include "few_entries.pxi"
 include "lanes.pxi"
 include "lane_finder.pxi"
 include "screened.pxi"
@@ -46,6 +48,7 @@ include "descent.pxi"
 # Better optima
 include "seeding.pxi"
 include "hartigan.pxi"
+include "finalists.pxi"
 include "swaps.pxi"
 include "line.pxi"
 

@@ -72,6 +72,14 @@ cdef class Partition(Clusters):
         memset(self.tallies, 0, self.k * sizeof(Tally))
         self.finder.restart()
 
+    cdef void start_from(self, const double* centers) noexcept nogil:
+        """Assign the rows afresh to k padded vectors."""
+        cdef Py_ssize_t j
+        self.restart()
+        for j in range(self.k):
+            self.place(j, centers + j * self.width)
+        self.assign()
+
     cdef Py_ssize_t assign(self) noexcept nogil:
         cdef Py_ssize_t j
         for j in range(self.k):

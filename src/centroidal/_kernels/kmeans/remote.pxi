@@ -95,6 +95,7 @@ def chunk_sample(Rows rows, Rows mapped, Rows rough, Py_ssize_t size, uint64_t s
     cdef Labeller labeller
     cdef Points points
     cdef double* near = NULL
+    cdef int* labels = NULL
     cdef Py_ssize_t row
     if rough is None:
         refuse_unusable(rows)
@@ -107,14 +108,16 @@ def chunk_sample(Rows rows, Rows mapped, Rows rough, Py_ssize_t size, uint64_t s
         points = points_for_pass(mapped, team, rough.n)
         labeller = Labeller(points, centers_from(rough, points.sparse), True)
         labeller.labels = <int*>labeller.arena.empty(rows.n, sizeof(int))
+        labels = <int*>labeller.arena.empty(rows.n, sizeof(int))
         near = <double*>labeller.arena.empty(rows.n, sizeof(double))
         with nogil:
             labeller.run()
             for row in range(rows.n):
                 near[points.origin(row)] = labeller.near[row]
+            points.unsort(labeller.labels, labels)
         finish(team, rows)
     seed = substream(seed, 0)
-    return draw_sample(plain_points(rows, team), near, size, &seed)
+    return draw_sample(plain_points(rows, team), labels, near, rough.n if near else 1, size, &seed)
 
 
 @cython.final

@@ -10,6 +10,14 @@ cdef bint is_thin(Rows rows) noexcept:
     return rows.sparse and rows.d > WIDEST_PLAIN and 12.0 * index_at(&rows.starts, rows.n) < <double>rows.n * rows.d
 
 
+cdef bint has_few_entries(Rows rows, Py_ssize_t k) noexcept:
+    return is_thin(rows) and index_at(&rows.starts, rows.n) < rows.d < 1 << 24 and rows.n * k < 1 << 22
+
+
+cdef bint has_few_rows(Rows rows, Py_ssize_t k) noexcept:
+    return rows.n <= (8 if rows.d < 32 else 48) and rows.n * (k + rows.d) < 1 << 22 and rows.d <= 1 << 16
+
+
 cdef double surviving_share(Rows rows) noexcept:
     """About what share of the centres a box fails to rule out. Rows such as pixels come near their neighbours."""
     cdef double[3][NARROW] trio

@@ -11,12 +11,17 @@ def assign(Rows rows, Rows centers, threads, bint measure=False):
     """Each row's nearest centre, and each cluster's weighted cost if `measure` is set."""
     labels = np.empty(rows.n, "i")
     cdef int* out = <int*>address(labels)
-    if rows.n <= FEW_ROWS and not measure and label_few(rows, centers, out):
-        return labels, None
-    cdef Points points = points_for_pass(rows, Team(threads), centers.n)
-    cdef Labeller labeller = Labeller(points, centers_from(centers, points.sparse), measure)
     costs = np.zeros(centers.n) if measure else None
     cdef double* cost_data = <double*>(address(costs) if measure else NULL)
+    cdef Team team = Team(threads)
+    if has_few_entries(rows, centers.n):
+        table = few_entry_squares(rows, centers)
+        if table is not None and label_by_table(rows, table, out, cost_data):
+            return labels, costs
+    elif has_few_rows(rows, centers.n) and not measure and FewRows().label(rows, centers, team, out):
+        return labels, None
+    cdef Points points = points_for_pass(rows, team, centers.n)
+    cdef Labeller labeller = Labeller(points, centers_from(centers, points.sparse), measure)
     cdef Py_ssize_t row
     labeller.labels = <int*>labeller.arena.empty(rows.n, sizeof(int)) if points.order else out
     with nogil:
@@ -32,6 +37,9 @@ def assign(Rows rows, Rows centers, threads, bint measure=False):
 
 def distances(Rows rows, Rows centers, threads, dtype):
     """The n × k table of Euclidean distances."""
+    squares = few_entry_squares(rows, centers) if has_few_entries(rows, centers.n) else None
+    if squares is not None:
+        return np.ascontiguousarray(np.sqrt(squares, out=squares).T, dtype)
     cdef Points points = plain_points(rows, Team(threads))
     cdef int workers = <int>min(points.team.threads, points.blocks)
     out = np.empty((rows.n, centers.n), dtype)

@@ -17,6 +17,7 @@ cdef class Search:
     cdef Partition partition
     cdef Seeder seeder
     cdef Mover mover
+    cdef Finalists finalists  # or None
     cdef Arena arena
     cdef Centers best
     cdef double best_cost
@@ -126,6 +127,8 @@ cdef class Search:
             cost = self.partition.cost()
         if cost < before * (1 - 1e-9) and not self.partition.team.stopped():
             self.accept()
+        if self.finalists is not None:
+            self.finalists.consider()
         return 1 - cost / before
 
     cdef void make_sure_swaps(self) noexcept nogil:
@@ -167,6 +170,9 @@ cdef class Search:
             return
         self.polish_gain = cost - self.partition.cost()
         self.accept()
+        if self.finalists is not None:
+            self.finalists.count = 0
+            self.finalists.consider()
         self.make_sure_swaps()
         # Roughly what the best of ten restarts gains on one. Among small clusters single-row moves gain more.
         cdef double luck = (0.25 if self.best.d <= 16 else 0.05) / sqrt(k)

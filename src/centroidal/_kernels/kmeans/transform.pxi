@@ -107,6 +107,6 @@ cdef class DistanceTable:
             store_d(squares, low)
             store_d(squares + DLANES, high)
             for j in range(strip * STRIP, min(self.centers.k, (strip + 1) * STRIP)):
-                if squares[j % STRIP] < 0.01 * self.length2[j]:
+                if squares[j % STRIP] < CANCELLED * self.length2[j]:
                     squares[j % STRIP] = self.centers.ordered_distance(point, j)
             self.write(row, strip * STRIP, load_d(squares), load_d(squares + DLANES))
