@@ -98,15 +98,44 @@ class Clusterer(ClusterMixin, Transformer):  # type: ignore[misc]
         return hasattr(self, "cluster_centers_")
 
     def predict(self, X: Any) -> NDArray[np.int32]:
-        """The index of each row's nearest centre."""
+        """The index of each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+
+        Returns
+        -------
+        labels : int32 array of shape (n,)
+        """
         return self.result_.predict(self._admit(X), n_threads=self.n_threads)
 
     def transform(self, X: Any) -> Any:
-        """The distance from each row to each centre, as an array of shape (n, k)."""
+        """The distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+
+        Returns
+        -------
+        distances : array of shape (n, n_clusters)
+        """
         return self.result_.transform(self._admit(X), n_threads=self.n_threads)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the weighted sum of squared distances from the rows to their nearest centres."""
+        """Minus the weighted sum of squared distances from the rows to their nearest centres.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+        y : ignored
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
         return -self.result_.inertia_of(self._admit(X), sample_weight, n_threads=self.n_threads)
 
     def fit_predict(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Any:

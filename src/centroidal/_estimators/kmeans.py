@@ -96,7 +96,18 @@ class KMeans(Clusterer):
         self.progress = progress
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of `X`, which may be anything that `kmeans` takes. `y` is ignored."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : anything that `kmeans` takes, of shape (n, d)
+        y : ignored
+        sample_weight : array of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
         X = self._admit(X, True)
         if self.algorithm != "lloyd":
             _input.choice("algorithm", self.algorithm, ("lloyd", "elkan"))

@@ -9,13 +9,14 @@ import numpy as np
 
 from .. import _input, _kernels
 from .._kernels.errors import UnusableValue
+from .._kernels.fitted import Fitted
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
 from .batches import batches
 from .job import Job, Watcher
 from .options import Options
 from .result import KMeansResult
-from .running import Record, RunningMeans, loaded
+from .running import Record, RunningMeans
 from .space import Space
 
 # The start is a rough fit to a sample, with this many swaps and Lloyd steps.
@@ -84,7 +85,7 @@ class MiniBatchJob:
 
     def resume(self, centers: Rows, record: Record) -> RunningMeans:
         """From centres in the user's units."""
-        start = loaded(self.space.starts(centers, self.rows.sparse))
+        start = _kernels.kmeans.loaded(self.space.starts(centers, self.rows.sparse), self.threads)
         return RunningMeans(start, record, self.space.cosine, self.threads)
 
     def start(self, given: list[Rows]) -> RunningMeans:
@@ -102,10 +103,9 @@ class MiniBatchJob:
             swaps = START_SWAPS if self.options.refine and not self.thin else -1
             return self._adopt(job.run(self.k, None, None, swaps), sample)
 
-    def _adopt(self, fitted: "_kernels.kmeans.Fitted", rows: Rows) -> RunningMeans:
-        centers, labels = fitted[:2]
-        record = Record.after(np.bincount(labels, rows.weight_array, self.k), rows.total_weight)
-        return RunningMeans(centers.astype(np.float64), record, self.space.cosine, self.threads)
+    def _adopt(self, fitted: Fitted, rows: Rows) -> RunningMeans:
+        record = Record.after(np.bincount(fitted.labels, rows.weight_array, self.k), rows.total_weight)
+        return RunningMeans(fitted.centers.astype(np.float64), record, self.space.cosine, self.threads)
 
     def descend(self, means: RunningMeans, watcher: Watcher) -> tuple[RunningMeans, Course]:
         rows, size = self.rows, self.schedule.batch_size
@@ -132,13 +132,12 @@ class MiniBatchJob:
         history += self.step(means).history  # Lloyd would move only centres that have no rows at all
         while len(history) < most and not ending:
             steps = min(most - len(history), most if patience is None else max(2, patience))
-            job.options = self.options._replace(init=None, restarts=1, max_iter=steps)
-            fitted = job.run(self.k, means.centers(), None, -1, watcher)
+            options = self.options._replace(init=None, restarts=1, max_iter=steps)
+            fitted = job.run(self.k, means.centers(), None, -1, watcher, options)
             means = self._adopt(fitted, self.rows)
-            distortions, converged = fitted[5:7]
-            history += distortions.tolist()
+            history += fitted.history.tolist()
             stalled = len(history) > 1 and history[-2] <= history[-1] * (1 + LEAST_GAIN_A_PASS)
-            ending = NO_MOVEMENT if converged else NO_GAIN if stalled and patience is not None else ""
+            ending = NO_MOVEMENT if fitted.converged else NO_GAIN if stalled and patience is not None else ""
         return means, Course(history, len(history), self.rows.n, ending)
 
     def _column_variance(self) -> float:

@@ -11,7 +11,7 @@ from .. import _input, _kernels
 from .._kernels.rows import Rows
 from .effort import threads_for
 from .space import Space
-from .steps import open_labels
+from .steps import check_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,13 +83,33 @@ class KMeansResult:
         return rows, centers, threads_for(rows, centers.n, n_threads)
 
     def predict(self, X: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:
-        """The nearest centre of each row. A frame's columns are matched by name."""
+        """The nearest centre of each row. A frame's columns are matched by name.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+        n_threads : int, optional
+
+        Returns
+        -------
+        labels : int32 array of shape (n,)
+        """
         if _input.is_lazy(X):
             return _input.lazily(self.predict, X, n_threads)
         return _kernels.kmeans.assign(*self._operands(X, n_threads))[0]
 
     def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[Any]:
-        """The distance from each row to each centre, as an array of shape (n, k)."""
+        """The distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+        n_threads : int, optional
+
+        Returns
+        -------
+        distances : array of shape (n, k)
+        """
         if _input.is_lazy(X):
             return _input.lazily(self.transform, X, n_threads)
         rows, centers, threads = self._operands(X, n_threads)
@@ -98,7 +118,18 @@ class KMeansResult:
     def inertia_of(
         self, X: Any, sample_weight: ArrayLike | None = None, *, n_threads: int | None = None
     ) -> float:
-        """The weighted sum of squared distances from the rows of `X` to their nearest centres."""
+        """The weighted sum of squared distances from the rows of `X` to their nearest centres.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+        sample_weight : array of shape (n,), optional
+        n_threads : int, optional
+
+        Returns
+        -------
+        float
+        """
         if _input.is_lazy(X):
             from .._dask import inertia_of
 
@@ -106,15 +137,34 @@ class KMeansResult:
         return float(_kernels.kmeans.assign(*self._operands(X, n_threads, sample_weight), True)[1].sum())
 
     def inverse_transform(self, labels: ArrayLike) -> NDArray[Any]:
-        """The centre of each label: the quantised rows. `labels` may have any shape."""
+        """The centre of each label: the quantised rows.
+
+        Parameters
+        ----------
+        labels : integer array of any shape
+
+        Returns
+        -------
+        rows : array of that shape, with a last axis of d
+        """
         if _input.is_lazy(labels):
             from .._dask import map_labels
 
             return map_labels(self.inverse_transform, labels)
-        return self.centers.take(open_labels(labels, len(self.centers)), axis=0)
+        return self.centers.take(check_labels(labels, len(self.centers)).astype(np.intp), axis=0)
 
     def plot(self, X: Any, ax: "Axes | None" = None) -> "Axes":
-        """Draw the rows of `X` by cluster, with the centres. More than two columns are projected by PCA."""
+        """Draw the rows of `X` by cluster, with the centres. More than two columns are projected by PCA.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         from .._plots import clusters
 
         return clusters(self, X, ax)

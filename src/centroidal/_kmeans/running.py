@@ -43,11 +43,6 @@ class Record:
         return Record(*(array.copy() for array in vars(self).values()))
 
 
-def loaded(rows: Rows) -> Array:
-    """The mapped values of dense rows, as a new float64 array."""
-    return np.asarray(_kernels.kmeans.subset(rows, np.arange(rows.n)).source, np.float64)
-
-
 class RunningMeans:
     def __init__(self, centers: Array, record: Record, spherical: bool, threads: int) -> None:
         self.means = centers * record.lengths[:, None] if spherical else centers
@@ -61,7 +56,7 @@ class RunningMeans:
         if not self.spherical:
             return self.means
         self.record.lengths = np.linalg.norm(self.means, axis=1)
-        return loaded(self.centers())
+        return _kernels.kmeans.loaded(self.centers(), self.threads)
 
     def label(self, batch: Rows, measure: bool = True) -> tuple[NDArray[np.int32], Array]:
         return _kernels.kmeans.assign(batch, self.centers(), self.threads, measure)

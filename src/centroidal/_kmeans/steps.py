@@ -14,7 +14,7 @@ from .effort import threads_for
 from .options import POLICIES, check_k
 
 
-def open_labels(labels: ArrayLike, k: int) -> NDArray[np.int32]:
+def check_labels(labels: ArrayLike, k: int) -> NDArray[Any]:
     array = real_array(labels, "labels")
     if array.dtype.kind == "f" and not np.array_equal(array, np.floor(array)):
         raise ValueError("labels must be whole numbers")
@@ -22,7 +22,11 @@ def open_labels(labels: ArrayLike, k: int) -> NDArray[np.int32]:
         raise ValueError(
             f"labels must lie between 0 and {k - 1}, not between {array.min()} and {array.max()}"
         )
-    return np.require(array, np.int32, ["C", "A"])
+    return array
+
+
+def open_labels(labels: ArrayLike, k: int) -> NDArray[np.int32]:
+    return np.require(check_labels(labels, k), np.int32, ["C", "A"])
 
 
 def assign(X: Any, centers: Any, *, n_threads: int | None = None) -> NDArray[np.int32]:

@@ -38,10 +38,9 @@ cdef void copy_batch(void* context, Py_ssize_t index, int worker) noexcept nogil
         out[i] = <float>loaded[i]
 
 
-cdef Rows row_major(Rows rows, Team team):
-    cdef bint narrow = fits_float32(rows)
+cdef Rows row_major(Rows rows, Team team, bint narrow):
     cdef Arena arena = Arena()
-    cdef Py_ssize_t batch = max(32, round_up(4096 // rows.d, 64))
+    cdef Py_ssize_t batch = max(32 if is_column_major(rows) else 1, round_up(4096 // rows.d, 64))
     cdef int threads = <int>min(team.threads, (rows.n + batch - 1) // batch)
     copy = np.empty((rows.n, rows.d), "f" if narrow else "d")
     cdef Copying job = Copying(
@@ -51,6 +50,11 @@ cdef Rows row_major(Rows rows, Team team):
         team.run(copy_batch, &job, (rows.n + batch - 1) // batch, threads)
     team.check()
     return copy_of(rows, copy)
+
+
+def loaded(Rows rows, threads):
+    """The mapped values of the rows, as a new float64 array."""
+    return row_major(rows, Team(threads), False).source
 
 
 cpdef Rows subset(Rows rows, index):

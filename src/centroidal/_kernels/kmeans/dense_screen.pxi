@@ -111,7 +111,7 @@ cdef class DensePoints(ScreenedPoints):
         if keep:
             self.keep_packed()
             if is_column_major(rows) and self.afford(row_major_size(rows) * 1.2):
-                self.rows = row_major(rows, team)
+                self.rows = row_major(rows, team, fits_float32(rows))
 
     cdef Py_ssize_t words_before(self, Py_ssize_t block) noexcept nogil:
         return block * (self.block * self.row_words + 16)  # with room for the last row's spill

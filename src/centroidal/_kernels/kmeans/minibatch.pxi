@@ -10,11 +10,12 @@ cdef class Absorber:
     cdef Points points
     cdef Cursor* cursors
     cdef const int* labels
-    cdef double* sums  # k padded vectors for each part
-    cdef Py_ssize_t k, parts
+    cdef double* sums  # k vectors for each part, `width` apart
+    cdef const double* divisors  # or NULL; of each cluster's weights
+    cdef Py_ssize_t k, parts, width
 
     cdef void add_up(self, Py_ssize_t part, int worker) noexcept nogil:
-        cdef Py_ssize_t block, row, blocks = self.points.blocks, width = self.points.width
+        cdef Py_ssize_t block, row, blocks = self.points.blocks, width = self.width
         cdef double* sums = self.sums + part * self.k * width
         cdef Cursor* cursor = self.cursors + worker * CURSOR_STEP
         cdef double weight
@@ -26,6 +27,8 @@ cdef class Absorber:
             for i in range(cursor.count):
                 row = cursor.first + i
                 weight = weight_of(self.points.rows, row)
+                if self.divisors and weight:
+                    weight /= self.divisors[self.labels[row]]
                 add_point(sums + self.labels[row] * width, self.points.point(cursor, i), weight)
 
 
@@ -42,16 +45,26 @@ def absorb(Rows rows, labels, means, kept, totals, threads):
     job.parts = max(1, min(32, rows.n // (16 * k), rows.n * d >> 17, (1 << 21) // (k * width)))
     cdef int workers = <int>min(points.team.threads, job.parts)
     job.cursors = points.cursors(points.arena, workers)
-    job.sums = <double*>points.arena.zeros(job.parts * k, width * sizeof(double))
     cdef const double* before = <double*>address(kept)
     cdef const double* after = <double*>address(totals)
     cdef double* values = <double*>address(means)
     cdef double share, weight
+    # Entries go straight into the means, which spares a second array of their size.
+    cdef bint direct = points.sparse and job.parts == 1
+    if direct:
+        job.sums, job.width, job.divisors = values, d, after
+    else:
+        job.sums, job.width = <double*>points.arena.zeros(job.parts * k, width * sizeof(double)), width
     with nogil:
+        for j in range(k if direct else 0):
+            if after[j] > before[j]:
+                share = before[j] / after[j]
+                for i in range(d):
+                    values[j * d + i] *= share
         points.team.run(sum_part, <void*>job, job.parts, workers)
     points.team.check()
     with nogil:
-        for j in range(k):
+        for j in range(0 if direct else k):
             if after[j] > before[j]:
                 for part in range(1, job.parts):
                     add_scaled(job.sums + j * width, job.sums + (part * k + j) * width, 1, width)
