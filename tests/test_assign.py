@@ -116,7 +116,10 @@ def test_sparse(kind, form, index):
         dense[:, 0] += 1e6 * (kind == "offset")
         X = sp.csr_array(dense).asformat(form)
         X.indices, X.indptr = X.indices.astype(index), X.indptr.astype(index)
-        check(X, np.r_[dense[:70], dense[70:140].reshape(7, 10, d).mean(1)])
+        centers = np.r_[dense[:70], dense[70:140].reshape(7, 10, d).mean(1)]
+        for k in (1, 9, 77):
+            check(X, centers[-k:])
+        check(X, centers[[0, 1, 0, 2, 1]])
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

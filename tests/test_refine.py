@@ -32,6 +32,14 @@ def test_the_default_beats_ten_restarts(kind, n, d, k):
     assert np.mean(refined) <= (1.005 if (kind, d) == ("uniform", 3) else 1.002) * np.mean(restarted)
 
 
+@pytest.mark.parametrize("k", [5, 12])
+def test_the_luck_of_the_sample_does_not_decide_which_equal_clusters_merge(k):
+    X = blobs(default_rng(0), 30_000, 40, 30, 5.0).astype("f4")
+    refined = [cd.kmeans(X, k, random_state=seed).inertia for seed in range(8)]
+    restarted = [cd.kmeans(X, k, n_init=10, refine=False, random_state=seed).inertia for seed in range(4)]
+    assert np.mean(refined) <= np.mean(restarted)
+
+
 def test_every_cluster_of_a_grid_is_found():
     truth = np.array(list(itertools.product(range(8), repeat=2)), float)
     X = np.repeat(truth, 60, axis=0) + default_rng(0).normal(scale=0.17, size=(64 * 60, 2))

@@ -2,7 +2,8 @@
 
 Public calls and options beside the nearest peer call (scikit-learn's class of the same name, unless another
 is shown), in milliseconds. The small input is 500x8 with k=4, the large one 50,000x48 with k=24; both are
-float64. `steps` is `dict(init=C, max_iter=10, tol=0)`.
+float64. `steps` is `dict(init=C, max_iter=10, tol=0)`. At either size, `codes` are 1,024x256 float32 centres,
+and `hashed` is float32 word counts in 2**18 columns, with 20 centres.
 """
 
 import subprocess
@@ -37,6 +38,11 @@ ESTIMATOR_CALLS = [
     "KMeans(k, random_state=0).fit(csr)",
     "KMeans(k, init='random', n_init=3, random_state=0).fit(X)",
     *(f"km.predict({X})" for X in INPUTS if X != "X32"),
+    "km.predict(unsorted_csr)",
+    "text.predict(hashed)",
+    "text.predict(hashed[:100])",
+    "text.transform(hashed[:1])",
+    "text.partial_fit(hashed[:100])",
     "km.transform(X)",
     "km.transform(csr)",
     "km.score(X)",
@@ -57,6 +63,7 @@ CORNERS = [
     *((call, "sklearn", call) for call in ESTIMATOR_CALLS),
     ("km.predict(X[:1])", "faiss", "index.search(X32[:1], 1)"),
     ("fit.predict(X[:1])", "faiss", "index.search(X32[:1], 1)"),
+    *((f"cd.assign(codes[:{n}], codes)", "faiss", f"faiss.knn(codes[:{n}], codes, 1)") for n in (1, 8, 64)),
     ("cd.assign(X, C)", "sklearn", "vq(X, C)"),
     ("cd.assign(X32, C32)", "faiss", "faiss.knn(X32, C32, 1)"),
     ("cd.update(X, labels, k)", "sklearn", "frame.groupby(labels).mean()"),
@@ -99,6 +106,7 @@ SETUP = {
 import centroidal as cd
 from centroidal import PCA, KMeans, MiniBatchKMeans
 km, pc = KMeans(k, **steps).fit(X), PCA(4).fit(X)
+text = MiniBatchKMeans(20, random_state=0).partial_fit(hashed[:500])
 fit, model = cd.kmeans(X, k, **steps), cd.pca(X, 4)
 """,
     "sklearn": """
@@ -108,6 +116,7 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.preprocessing import normalize, scale
 km, pc = KMeans(k, **steps).fit(X), PCA(4).fit(X)
+text = MiniBatchKMeans(20, random_state=0).partial_fit(hashed[:500])
 """,
     "faiss": """
 import faiss
@@ -137,6 +146,9 @@ def _names(contender: str, size: str) -> dict[str, Any]:
         "frame": pd.DataFrame(X).add_prefix("column "),
         "csr": csr,
         "csc": csr.tocsc(),
+        "unsorted_csr": sparse.csr_matrix((csr.data, d - 1 - csr.indices, csr.indptr), csr.shape),
+        "hashed": data.generate("words", n, 2**18, "float32"),
+        "codes": data.generate("low-rank", 1024, 256, "float32"),
         "w": np.random.default_rng(0).uniform(0.5, 2, n),
         "C": C,
         "C32": as_float32(C),

@@ -67,18 +67,23 @@ cdef void normalize(double* values, Py_ssize_t count, Py_ssize_t step) noexcept 
                 values[i * step] *= factor
 
 
-cdef Py_ssize_t load_entries(Rows rows, Py_ssize_t row, Py_ssize_t* columns, double* values) noexcept nogil:
-    """The stored entries of a sparse row that has no shift. Returns how many there are."""
-    cdef Py_ssize_t i, start = index_at(&rows.starts, row), count = index_at(&rows.starts, row + 1) - start
+cdef Py_ssize_t load_entries(
+    Rows rows, Py_ssize_t first, Py_ssize_t* columns, double* values, Py_ssize_t row_count=1
+) noexcept nogil:
+    """The stored entries of sparse rows that have no shift. Returns how many there are."""
+    cdef Strip indices = rows.indices
+    cdef Py_ssize_t i, offset, start = index_at(&rows.starts, first)
+    cdef Py_ssize_t count = index_at(&rows.starts, first + row_count) - start
     cdef Steps steps = Steps(1, 0, 0, count, rows.values.stride, 1)
     convert(&rows.values, rows.values.data + start * rows.values.stride, &steps, values)
     for i in range(count):
-        columns[i] = index_at(&rows.indices, start + i)
+        columns[i] = index_at(&indices, start + i)
     if rows.gain:
         for i in range(count):
             values[i] *= rows.gain[columns[i]]
-    if rows.normalize:
-        normalize(values, count, 1)
+    for i in range(first, first + row_count if rows.normalize else first):
+        offset = index_at(&rows.starts, i)
+        normalize(values + (offset - start), index_at(&rows.starts, i + 1) - offset, 1)
     return count
 
 

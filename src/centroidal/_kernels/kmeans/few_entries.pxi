@@ -16,9 +16,10 @@ cdef object few_entry_squares(Rows rows, Rows centers):
     table = np.empty((centers.n, rows.n))
     cdef double* squares = <double*>address(table)
     with nogil:
+        load_entries(rows, 0, columns, values, rows.n)
         for i in range(rows.n):
             start = index_at(&rows.starts, i)
-            points[i] = Point(values + start, columns + start, load_entries(rows, i, columns + start, values + start))
+            points[i] = Point(values + start, columns + start, index_at(&rows.starts, i + 1) - start)
     if not all_usable(values, entries):
         return None
     for j in range(centers.n):

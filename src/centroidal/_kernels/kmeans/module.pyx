@@ -26,8 +26,6 @@ include "box_finder.pxi"
 
 # Nearest centres in low precision, certified
 include "frame.pxi"
-include "few_rows.pxi"
-include "few_entries.pxi"
 include "lanes.pxi"
 include "lane_finder.pxi"
 include "screened.pxi"
@@ -37,6 +35,10 @@ include "grouping.pxi"
 include "panels.pxi"
 include "screen_finder.pxi"
 include "screen_survey.pxi"
+
+# Nearest centres for few rows
+include "few_rows.pxi"
+include "few_entries.pxi"
 
 # Lloyd's algorithm
 include "history.pxi"

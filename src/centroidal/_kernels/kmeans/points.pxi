@@ -4,6 +4,7 @@ cdef enum:
     ALL_LANES = (1 << LANES) - 1
     TILE = 32  # rows
     LONGEST_BLOCK = 2048
+    BATCH_ENTRIES = 512
     TRIALS = 16  # candidate centres that seeding scores in one pass
 
 # Of the 256 MB that a call may use beyond the input's size, what the caches may take.
@@ -18,8 +19,9 @@ cdef struct Cursor:
     # Walks listed rows of a block. They are loaded in batches, so that cache misses overlap.
     Point point
     double* buffer
+    Py_ssize_t* columns  # or NULL; of the entries in the buffer
     const int* listed
-    Py_ssize_t first
+    Py_ssize_t first, first_entry
     int count, batch_start, batch_stop
 
 
@@ -64,7 +66,7 @@ cdef class Points:
         self.rows, self.team, self.arena, self.sparse = rows, team, Arena(), sparse
         self.n, self.d, self.width = rows.n, rows.d, padded_width(rows.d)
         self.block, self.blocks = block, (rows.n + block - 1) // block
-        self.batch = 1 if sparse else max(1, min(32, 1024 // self.width))
+        self.batch = max(1, min(32, 1024 // self.width))
         if is_column_major(rows) and self.width < 8192:
             self.batch = 64 if self.width < 1024 else 32  # several cache lines of each column
         self.spare = SPARE_BYTES + rows.nbytes - (0 if sparse else 800 * self.d)  # less the tiles' scratch
@@ -117,22 +119,30 @@ cdef class Points:
         for worker in range(count):
             cursor = cursors + worker * CURSOR_STEP
             if self.sparse:
-                cursor.buffer = <double*>arena.empty(self.rows.longest, sizeof(double))
-                cursor.point.columns = <Py_ssize_t*>arena.empty(self.rows.longest, sizeof(Py_ssize_t))
+                cursor.buffer = <double*>arena.empty(max(self.rows.longest, BATCH_ENTRIES), sizeof(double))
+                cursor.columns = <Py_ssize_t*>arena.empty(max(self.rows.longest, BATCH_ENTRIES), sizeof(Py_ssize_t))
             else:
                 cursor.buffer = <double*>arena.zeros(self.batch * self.width, sizeof(double))
                 cursor.point.count = self.width
         return cursors
 
+    cdef void load_sparse_batch(self, Cursor* cursor, int start) noexcept nogil:
+        """As many listed rows as follow each other and fit."""
+        cdef Py_ssize_t row = cursor.first + cursor.listed[start]
+        cdef int count = 1
+        cursor.first_entry = index_at(&self.rows.starts, row)
+        while (
+            start + count < cursor.count and cursor.listed[start + count] == cursor.listed[start] + count
+            and index_at(&self.rows.starts, row + count + 1) - cursor.first_entry <= BATCH_ENTRIES
+        ):
+            count += 1
+        cursor.batch_stop = start + count
+        load_entries(self.rows, row, cursor.columns, cursor.buffer, count)
+
     cdef void load_batch(self, Cursor* cursor, int start) noexcept nogil:
         cdef const int* listed = cursor.listed
         cdef int i, stop = min(start + self.batch, cursor.count)
         cursor.batch_start, cursor.batch_stop = start, stop
-        if self.sparse:
-            cursor.point.count = load_entries(
-                self.rows, cursor.first + listed[start], cursor.point.columns, cursor.buffer
-            )
-            return
         if listed[cursor.count - 1] - listed[0] >= cursor.count:
             for i in range(stop + 1 if start else 0, min(stop + 1 + self.batch, cursor.count)):
                 prefetch_row(self.rows, cursor.first + listed[i])
@@ -143,9 +153,20 @@ cdef class Points:
 
     cdef inline const Point* point(self, Cursor* cursor, int i) noexcept nogil:
         """The i-th listed row. Ask in rising order."""
+        cdef Py_ssize_t row, start
+        if not self.sparse:
+            if i >= cursor.batch_stop:
+                self.load_batch(cursor, i)
+            cursor.point.values = cursor.buffer + (i - cursor.batch_start) * self.width
+            return &cursor.point
         if i >= cursor.batch_stop:
-            self.load_batch(cursor, i)
-        cursor.point.values = cursor.buffer + (i - cursor.batch_start) * self.width
+            self.load_sparse_batch(cursor, i)
+        row = cursor.first + cursor.listed[i]
+        start = index_at(&self.rows.starts, row)
+        cursor.point = Point(
+            cursor.buffer + (start - cursor.first_entry), cursor.columns + (start - cursor.first_entry),
+            index_at(&self.rows.starts, row + 1) - start,
+        )
         return &cursor.point
 
     cdef inline const Point* single(self, Cursor* cursor, Py_ssize_t row) noexcept nogil:

@@ -55,9 +55,10 @@ cdef class DistanceTable:
         cdef Py_ssize_t d = self.points.d, first = block * self.points.block, stop = first + self.points.rows_in(block)
         cdef double* tile = self.tiles + worker * self.tile_rows * d
         cdef Py_ssize_t count, strip, part
+        cdef Cursor* cursor = walk(self.cursors + worker * CURSOR_STEP, first, ALL_ROWS, <int>(stop - first))
         while first < stop and not (d * self.centers.k > 10_000 and self.points.team.stopped()):
             if self.points.sparse:
-                self.fill_sparse(first, self.points.single(self.cursors + worker * CURSOR_STEP, first))
+                self.fill_sparse(first, self.points.point(cursor, <int>(first - cursor.first)))
                 first += 1
                 continue
             count = min(self.tile_rows, stop - first)
