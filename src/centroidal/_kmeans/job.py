@@ -26,6 +26,7 @@ class Job:
     def __init__(
         self, rows: Rows, options: Options, largest_k: int, space: Space | None = None, *, fits: int = 1
     ) -> None:
+        """`fits` is how many there will be, since many tiny ones are worth threads."""
         self.rows, self.options = rows, options
         self.threads = threads_for(rows, largest_k, options.n_threads, 3 * fits * options.restarts)
         self.space = space or (COSINE if options.cosine else EUCLIDEAN)

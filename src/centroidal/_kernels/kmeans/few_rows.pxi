@@ -8,8 +8,10 @@ cdef enum:
     MOST_CANDIDATES = 16  # with more, another route is quicker
 
 
-cdef inline vf squares_to_each(const float* point, const float** vectors, Py_ssize_t d) noexcept nogil:
-    """From a padded point to LANES vectors."""
+cdef inline vf squares_to_each(
+    const float* point, const float** vectors, Py_ssize_t d, const float* ahead
+) noexcept nogil:
+    """From a padded point to LANES vectors. As many values are fetched from `ahead`, unless that is NULL."""
     cdef vf[LANES] sums
     cdef vf value, gap
     cdef Py_ssize_t v, c, whole = d // LANES
@@ -20,6 +22,8 @@ cdef inline vf squares_to_each(const float* point, const float** vectors, Py_ssi
     for v in range(whole):
         value = load_f(point + v * LANES)
         for c in range(LANES):
+            if ahead:
+                prefetch(ahead + (v * LANES + c) * LANES)
             gap = value - load_f(vectors[c] + v * LANES)
             sums[c] = fma_f(gap, gap, sums[c])
     return fold_sums(sums)
@@ -91,11 +95,10 @@ cdef class FewRows:
                     load_rows(self.centers, j, 1, loaded, width, 1)
                     source = <char*>loaded
                 self.narrow_into(<const double*>source, <float*>vectors[c])
-        for i in range(self.rows.n):
-            store_f(
-                self.squares + i * self.slots + panel * LANES,
-                squares_to_each(self.narrowed + i * width, vectors, self.rows.d),
-            )
+        cdef float* out = self.squares + panel * LANES
+        store_f(out, squares_to_each(self.narrowed, vectors, self.rows.d, vectors[LANES - 1] + self.rows.d))
+        for i in range(1, self.rows.n):
+            store_f(out + i * self.slots, squares_to_each(self.narrowed + i * width, vectors, self.rows.d, NULL))
 
     cdef int nearest(self, Py_ssize_t row) noexcept nogil:
         """Or -1."""

@@ -4,6 +4,7 @@
 cdef enum:
     FINALISTS = 3
     MOST_FINALIST_CENTERS = 32  # among more, optima differ in many places at once, and the luck averages out
+    MOST_FINALIST_VALUES = 1 << 20
 
 cdef double SAME_PLACE = 0.03  # of the distortion: centres whose squared distance is less count as one
 
@@ -23,10 +24,10 @@ cdef class Finalists:
 
     cdef bint resembles(self, int rank) noexcept nogil:
         cdef double limit = SAME_PLACE * self.by_cost[rank].first / self.sample.total_weight
-        cdef Py_ssize_t i, j
-        for j in range(self.sample.k):
-            for i in range(self.sample.k):
-                if squares_between(self.sample.centers.at(j), self.center(rank, i), 1, self.sample.width) <= limit:
+        cdef Py_ssize_t i, j, k = self.sample.k, width = self.sample.width
+        for j in range(k):
+            for i in range(j, j + k):  # most centres have kept their number
+                if squares_between(self.sample.centers.at(j), self.center(rank, i % k), 1, width) <= limit:
                     break
             else:
                 return False

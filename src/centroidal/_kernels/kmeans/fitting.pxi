@@ -50,7 +50,7 @@ cdef class Runner:
             self.seeder = Seeder(self.part)
         if self.plan.swaps >= 0 and k > 1:
             self.search = Search(self.part, self.seeder)
-            if sample is not None and k <= MOST_FINALIST_CENTERS:
+            if sample is not None and k <= MOST_FINALIST_CENTERS and k * points.d <= MOST_FINALIST_VALUES:
                 self.search.finalists = Finalists(self.part)
         self.descent = Descent(self.whole, plan.ordered)
         self.centers = self.whole.centers if once else Centers(k, points.d, False)

@@ -15,7 +15,7 @@ def assign(Rows rows, Rows centers, threads, bint measure=False):
     cdef double* cost_data = <double*>(address(costs) if measure else NULL)
     cdef Team team = Team(threads)
     if has_few_entries(rows, centers.n):
-        table = few_entry_squares(rows, centers)
+        table = FewEntries().table(rows, centers, team)
         if table is not None and label_by_table(rows, table, out, cost_data):
             return labels, costs
     elif has_few_rows(rows, centers.n) and not measure and FewRows().label(rows, centers, team, out):
@@ -37,10 +37,11 @@ def assign(Rows rows, Rows centers, threads, bint measure=False):
 
 def distances(Rows rows, Rows centers, threads, dtype):
     """The n × k table of Euclidean distances."""
-    squares = few_entry_squares(rows, centers) if has_few_entries(rows, centers.n) else None
+    cdef Team team = Team(threads)
+    squares = FewEntries().table(rows, centers, team) if has_few_entries(rows, centers.n) else None
     if squares is not None:
         return np.ascontiguousarray(np.sqrt(squares, out=squares).T, dtype)
-    cdef Points points = plain_points(rows, Team(threads))
+    cdef Points points = plain_points(rows, team)
     cdef int workers = <int>min(points.team.threads, points.blocks)
     out = np.empty((rows.n, centers.n), dtype)
     cdef DistanceTable table = DistanceTable(points, centers_from(centers, points.sparse), out, workers)
