@@ -46,9 +46,8 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     if size < n and (whole or n) > 16_384 and k <= 32 and not warm:
         swaps *= 2  # these cost little beside the final run, and among few centres restarts are hard to beat
     if warm:
-        swaps = (swaps + 1) // (
-            2 if d <= 16 else 4
-        )  # among many columns single-row moves do most of the work
+        # Among many columns single-row moves do most of the work.
+        swaps = (swaps + 1) // (2 if d <= 16 else 4)
     return Effort(size if size < n else 0, swaps, short, shared)
 
 
