@@ -159,3 +159,10 @@ def test_ten_thousand_fits_leak_nothing():
     assert resident < 500_000  # the smallest working array, lost once a round, would exceed this
     assert objects < 500
     assert (threads, references) == (0, 0)
+
+
+def test_empty_columns_take_no_working_memory():
+    rng = np.random.default_rng(0)
+    columns = rng.choice(2**21, 5000)[rng.integers(5000, size=100_000)]
+    X = sparse.csr_array((rng.random(100_000), (np.arange(100_000) // 10, columns)), (10_000, 2**21))
+    assert working_memory(lambda: cd.kmeans(X, 20, max_iter=2)) <= 256e6

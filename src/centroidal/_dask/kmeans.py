@@ -164,7 +164,7 @@ class ChunkedJob(Job):
         sizes, errors = self.rows.reduce(_measure, self.space, centers, merge=add_parts)
         return np.empty(0, np.int32), sizes, errors
 
-    def labelled(self, result: KMeansResult) -> KMeansResult:
+    def finished(self, result: KMeansResult) -> KMeansResult:
         return replace(result, labels=map_rows(result.predict, self.rows.blocks, self.options.n_threads))
 
     def witnesses(self, most: int) -> tuple[int, Witnesses]:

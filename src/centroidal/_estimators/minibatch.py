@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike
 
 from .. import _input
 from .._input import is_lazy
+from .._input.narrowing import find_narrowing
+from .._kernels.rows import Rows
 from .._kmeans.fit import kmeans
 from .._kmeans.minibatch import Course, MiniBatchJob, Schedule
-from .._kmeans.options import Options, check_options
+from .._kmeans.narrowed import checked_and_narrowed, widened_result
+from .._kmeans.options import check_options
 from .._kmeans.result import KMeansResult
 from .._kmeans.running import Record, RunningMeans
 from .._kmeans.space import Space
@@ -153,17 +156,15 @@ class MiniBatchKMeans(Clusterer):
             batch_size, init_size, patience, ratio, _input.flag("compute_labels", self.compute_labels)
         )
 
-    def _begin(
-        self, X: Any, weights: ArrayLike | None, options: Options
-    ) -> tuple[MiniBatchJob, RunningMeans]:
-        k, rows = self._cluster_count(X), _input.open_rows(X, weights)
-        job, starts = MiniBatchJob(rows, k, options, self._schedule(k)), []
+    def _open(self, X: Any, weights: ArrayLike | None) -> tuple[int, Rows, list[Rows]]:
+        """The number of clusters, the rows, and any starts that the user gives."""
+        k, rows, starts = self._cluster_count(X), _input.open_rows(X, weights), []
         if not isinstance(self.init, str):
             starts = self._called_starts(X, 3) if callable(self.init) else [self._given_start(X)]
         given = [_input.open_matching(start, rows.d, rows.names, what="init") for start in starts]
         if any(start.n != k for start in given):
             raise ValueError(f"init must have one row for each of the {k} clusters")
-        return job, job.start(given)
+        return k, rows, given
 
     def _keep_run(self, fit: KMeansResult, record: Record) -> None:
         self._keep(fit)
@@ -190,9 +191,16 @@ class MiniBatchKMeans(Clusterer):
         if is_lazy(X):
             return self._fit_lazy(X, sample_weight)
         options = check_options(**self._settings())
-        job, means = self._begin(X, sample_weight, options)
+        k, rows, given = self._open(X, sample_weight)
+        if narrowing := find_narrowing(rows, given):
+            # `tol` is relative to the mean variance of all the columns.
+            options = options._replace(tol=options.tol * len(narrowing.kept) / rows.d)
+            rows, given = checked_and_narrowed(rows, narrowing), list(map(narrowing.narrowed, given))
+        job = MiniBatchJob(rows, k, options, self._schedule(k))
+        means = job.start(given)
         means, course = _descend_in_view(job, means) if options.progress else job.descend(means, None)
-        self._keep_run(job.result(means, course, job.rows.dtype), means.record)
+        fit = job.result(means, course, rows.dtype)
+        self._keep_run(widened_result(fit, narrowing) if narrowing else fit, means.record)
         self.n_steps_, self.n_iter_ = course.steps, math.ceil(course.steps * course.batch_size / job.rows.n)
         if self.verbose:
             self._print_ending(course)
@@ -250,7 +258,9 @@ class MiniBatchKMeans(Clusterer):
             dtype: type[np.floating[Any]] = centers.dtype
             names = model.feature_names
         else:
-            job, means = self._begin(X, sample_weight, options)
+            k, rows, given = self._open(X, sample_weight)
+            job = MiniBatchJob(rows, k, options, self._schedule(k))
+            means = job.start(given)
             means.record = Record.blank(job.k)  # the rows of the start are about to be counted
             dtype, names = job.rows.dtype, job.rows.names
         fit = job.result(means, job.step(means), dtype)

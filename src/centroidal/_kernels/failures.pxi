@@ -29,6 +29,7 @@ cdef int refuse_unusable(Rows rows) except -1:
                 row, column = np.searchsorted(rows.source.indptr, row, "right") - 1, rows.source.indices[row]
             raise UnusableValue(value, int(row), int(column) if rows.names is None else rows.names[column])
         first += count
+        PyErr_CheckSignals()
     return 0
 
 

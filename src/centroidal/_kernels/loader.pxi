@@ -1,5 +1,6 @@
 # The tile loader. Dtypes, strides and containers end here: everything after it reads float64.
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport llabs
@@ -116,16 +117,31 @@ cdef inline bint is_mapped(Rows rows) noexcept nogil:
     return rows.shift != NULL or rows.gain != NULL or rows.normalize
 
 
-cdef void apply_mapping(Rows rows, double* row, Py_ssize_t step) noexcept nogil:
+cdef void normalize_spread(Rows rows, Py_ssize_t row, double* values, Py_ssize_t step) noexcept nogil:
+    """A sparse row must round alike however it is read, so its entries are brought together for this."""
+    cdef Py_ssize_t i, start = index_at(&rows.starts, row), count = index_at(&rows.starts, row + 1) - start
+    cdef Py_ssize_t column
+    for i in range(count):
+        column = index_at(&rows.indices, start + i)
+        values[i * step], values[column * step] = values[column * step], values[i * step]
+    normalize(values, count, step)
+    for i in range(count - 1, -1, -1):
+        column = index_at(&rows.indices, start + i)
+        values[i * step], values[column * step] = values[column * step], values[i * step]
+
+
+cdef void apply_mapping(Rows rows, Py_ssize_t row, double* values, Py_ssize_t step) noexcept nogil:
     cdef Py_ssize_t i
     if rows.shift:
         for i in range(rows.d):
-            row[i * step] -= rows.shift[i]
+            values[i * step] -= rows.shift[i]
     if rows.gain:
         for i in range(rows.d):
-            row[i * step] *= rows.gain[i]
-    if rows.normalize:
-        normalize(row, rows.d, step)
+            values[i * step] *= rows.gain[i]
+    if rows.normalize and rows.sparse:
+        normalize_spread(rows, row, values, step)
+    elif rows.normalize:
+        normalize(values, rows.d, step)
 
 
 cdef inline bint rows_are_contiguous(Rows rows) noexcept nogil:
@@ -219,7 +235,7 @@ cdef void load_rows(
         convert(&rows.values, rows.values.data + first * rows.row_stride, &steps, out)
     if is_mapped(rows):
         for i in range(count):
-            apply_mapping(rows, out + i * row_step, column_step)
+            apply_mapping(rows, first + i, out + i * row_step, column_step)
 
 
 cdef void load_column(Rows rows, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out) noexcept nogil:

@@ -10,7 +10,7 @@ from .._kernels.fitted import Fitted
 from .choosing import CLEAR, LOOK_AHEAD, UNMISTAKABLE, clarities
 from .climb import Climb
 from .fit import DEFAULTS
-from .job import open_for_job
+from .opening import open_for_job
 from .options import check_k, check_options
 from .sweep import Sweep
 

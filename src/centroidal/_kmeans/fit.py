@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .._input.options import RandomState
-from .job import open_for_job
+from .opening import open_for_job
 from .options import check_k, check_options
 from .result import KMeansResult
 

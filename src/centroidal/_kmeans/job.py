@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _input, _kernels
+from .. import _kernels
 from .._kernels.fitted import Fitted
 from .._kernels.rows import Rows
 from .._scaling import column_scaling
 from .effort import Effort, effort_for, seeding_sample, threads_for
 from .empties import report_empty_clusters
 from .line import MOST_ROWS, best_centers, sorted_line
-from .options import POLICIES, STARTS, Options
+from .options import POLICIES, STARTS, Options, open_init
 from .result import KMeansResult
 from .space import COSINE, EUCLIDEAN, Space
-from .sweep import Witnesses
+from .sweep import Witnesses, draw_witnesses
 
 Watcher = Callable[[float], object] | None
 
 
 class Job:
+    column_share = 1.0  # of the columns that `tol` counts, those that the kernels see
+
     def __init__(
         self, rows: Rows, options: Options, largest_k: int, space: Space | None = None, *, fits: int = 1
     ) -> None:
@@ -34,10 +36,13 @@ class Job:
             self.space = Space(options.cosine, *column_scaling(rows, self.threads))
         self.points = _kernels.kmeans.prepare(self.space.rows(rows), largest_k, self.threads)
 
+    def open_start(self) -> Rows:
+        return open_init(self.options, self.rows)
+
     def given_start(self, k: int) -> Rows | None:
         if isinstance(self.options.init, str):
             return None
-        start = _input.open_matching(self.options.init, self.rows.d, self.rows.names, what="init")
+        start = self.open_start()
         if start.n != k:
             raise ValueError(f"init has {start.n} rows, but k is {k}")
         return self.space.starts(start, self.rows.sparse)
@@ -100,8 +105,8 @@ class Job:
         seeded, single = isinstance(options.init, str), self.rows.single and not options.scale
         return _kernels.kmeans.fit(
             self.points, sample, swaps_by_k, start, STARTS.index(options.init) if seeded else 0,
-            options.restarts, options.max_iter, options.tol, options.policy, single, options.cosine, seeded,
-            options.seed, watcher,
+            options.restarts, options.max_iter, options.tol, self.column_share, options.policy, single,
+            options.cosine, seeded, options.seed, watcher,
         )  # fmt: skip
 
     def result(self, fitted: Fitted) -> KMeansResult:
@@ -125,7 +130,7 @@ class Job:
             centers, labels, sizes, inertia, errors, rows.total_weight, history, converged, restarts,
             "cosine" if space.cosine else "euclidean", space.mean, space.scale, rows.names,
         )  # fmt: skip
-        return self.labelled(result)
+        return self.finished(result)
 
     def measure(self, centers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """The labels, sizes and costs that belong to centres in the user's units."""
@@ -133,33 +138,12 @@ class Job:
         labels, errors = _kernels.kmeans.assign(self.space.rows(self.rows), mapped, self.threads, True)
         return labels, np.bincount(labels, minlength=len(centers)), errors
 
-    def labelled(self, result: KMeansResult) -> KMeansResult:
-        """A job whose rows lie elsewhere holds no labels, and makes lazy ones here."""
+    def finished(self, result: KMeansResult) -> KMeansResult:
+        """Other kinds of job add what their fits lack: lazy labels, or empty columns."""
         return result
 
     def witnesses(self, most: int) -> tuple[int, Witnesses]:
-        """How many rows have weight, and at most `most` of them."""
-        weights = self.rows.weight_array
-        pool = None if weights is None else np.flatnonzero(weights)
-        count = self.rows.n if pool is None else len(pool)
-        index = np.arange(min(count, most))
-        if count > most:
-            index = np.sort(np.random.default_rng(self.options.seed).choice(count, most, replace=False))
-        if pool is not None:
-            index = pool[index]
-        values = _kernels.kmeans.subset(self.rows, index).source
-        return count, Witnesses(
-            values, np.ones(len(index)) if weights is None else weights[index], self.space
-        )
-
-
-def open_for_job(X: Any, sample_weight: Any, options: Options) -> tuple[Any, type[Job]]:
-    """The rows, and the kind of job that fits them."""
-    if _input.is_lazy(X):
-        from .._dask import ChunkedJob, open_chunks
-
-        return open_chunks(X, sample_weight, options.n_threads), ChunkedJob
-    return _input.open_rows(X, sample_weight), Job
+        return draw_witnesses(self.rows, self.space, most, self.options.seed)
 
 
 def _first_difference(a: NDArray[Any], b: NDArray[Any]) -> int:

@@ -71,16 +71,13 @@ class MiniBatchJob:
         scaling = column_scaling(rows, self.threads) if options.scale and space is None else (None, None)
         self.space = space or Space(options.cosine, *scaling)
 
-    def _check_values(self) -> None:
-        _kernels.kmeans.assign(self.rows, Rows(np.zeros((1, self.rows.d))), self.threads)
-
     @contextmanager
     def _true_row_numbers(self) -> Iterator[None]:
         """An error from a batch would give the row's place in that batch."""
         try:
             yield
         except UnusableValue:
-            self._check_values()
+            _kernels.kmeans.check_values(self.rows)
             raise
 
     def resume(self, centers: Rows, record: Record) -> RunningMeans:
@@ -198,7 +195,7 @@ class MiniBatchJob:
             inertia = float(costs.sum())
         else:
             if course.batch_size < rows.n:
-                self._check_values()
+                _kernels.kmeans.check_values(self.rows)
             labels, costs = np.empty(0, np.int32), np.full(k, math.nan)
             inertia = course.history[-1] * rows.total_weight
         return KMeansResult(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .. import _input
 from .._input.options import RandomState
+from .._kernels.rows import Rows
 
 STARTS = ("k-means++", "random")  # in the order of the kernels' enums
 POLICIES = ("farthest", "random", "drop")
@@ -66,6 +67,10 @@ def check_options(
         n_threads,
         _input.flag("progress", progress),
     )
+
+
+def open_init(options: Options, rows: Rows) -> Rows:
+    return _input.open_matching(options.init, rows.d, rows.names, what="init")
 
 
 def check_k(k: Any, n: int) -> int:

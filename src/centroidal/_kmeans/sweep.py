@@ -40,6 +40,20 @@ class Witnesses(NamedTuple):
         return np.hstack([_kernels.kmeans.distances(rows, part, threads, np.float64) for part in parts])
 
 
+def draw_witnesses(rows: Rows, space: Space, most: int, seed: int) -> tuple[int, Witnesses]:
+    """How many rows have weight, and at most `most` of them."""
+    weights = rows.weight_array
+    pool = None if weights is None else np.flatnonzero(weights)
+    count = rows.n if pool is None else len(pool)
+    index = np.arange(min(count, most))
+    if count > most:
+        index = np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+    if pool is not None:
+        index = pool[index]
+    values = _kernels.kmeans.subset(rows, index).source
+    return count, Witnesses(values, np.ones(len(index)) if weights is None else weights[index], space)
+
+
 @dataclass(eq=False)
 class Sweep:
     """k-means fits for a range of k. ``sweep[k]`` is the fit with k clusters.

@@ -3,8 +3,7 @@
 import dataclasses
 import math
 
-import numpy as np
-
+from .._input.narrowing import find_narrowing
 from .eigen import eigen_cost
 from .iteration import iterate
 from .krylov import LEAST_SIZE
@@ -30,24 +29,20 @@ def _direct_cost(source: Source, side: int, request: Request) -> float:
     return forming + min(eigen_cost(side, wanted), 4.0 * side**2 * (4 * wanted + 260))
 
 
-def _solve_compacted(source: LocalSource, request: Request) -> Solution | None:
-    """Hashed features leave most columns empty, and those would only lengthen every vector."""
-    if not source.rows.sparse or source.d <= source.entries / 8:
-        return None
-    kept = source.used_columns()
-    if not (request.most if request.fraction is None else 1) <= len(kept) < source.d / 2:
+def _solve_narrowed(source: LocalSource, request: Request) -> Solution | None:
+    narrowing = find_narrowing(source.rows)
+    if narrowing is None or (request.fraction is None and request.most > len(narrowing.kept)):
         return None
     moments = source.survey()[0]  # first, so that errors name the true column
-    fewer = dataclasses.replace(request, most=min(request.most, len(kept)))
-    spectrum, _, total = solve(source.with_columns(kept), fewer)
-    vectors = np.zeros((len(spectrum.values), source.d))
-    vectors[:, kept], spectrum.vectors = spectrum.vectors, vectors
+    fewer = dataclasses.replace(request, most=min(request.most, len(narrowing.kept)))
+    spectrum, _, total = solve(LocalSource(narrowing.narrowed(source.rows), source.threads), fewer)
+    spectrum.vectors = narrowing.widened(spectrum.vectors)
     return Solution(spectrum, moments, total)
 
 
 def solve(source: Source, request: Request) -> Solution:
     local = source if isinstance(source, LocalSource) else None
-    if local and (found := _solve_compacted(local, request)):
+    if local and (found := _solve_narrowed(local, request)):
         return found
     side = min(source.n, source.d) if local else source.d
     may_iterate = request.solver == "auto" and side > LEAST_SIZE

@@ -48,23 +48,6 @@ class LocalSource:
         self.entries: int = rows.source.nnz if rows.sparse else rows.n * rows.d
         self._survey: tuple[Moments, NDArray[np.bool_]] | None = None
 
-    def used_columns(self) -> NDArray[np.intp]:
-        """Those in which sparse rows have an entry."""
-        used = np.zeros(self.d, bool)
-        used[self.rows.source.indices[: self.entries]] = True
-        return np.flatnonzero(used)
-
-    def with_columns(self, kept: NDArray[np.intp]) -> "LocalSource":
-        """Sparse rows without the other columns, which must be empty."""
-        matrix = self.rows.source
-        numbers = np.empty(self.d, matrix.indices.dtype)
-        numbers[kept] = np.arange(len(kept))
-        renumbered = numbers[matrix.indices[: matrix.nnz]]
-        parts = matrix.data[: matrix.nnz], renumbered, matrix.indptr
-        rows = Rows(type(matrix)(parts, shape=(self.n, len(kept))))
-        weights = self.rows.weight_array
-        return LocalSource(rows if weights is None else rows.weighted(weights), self.threads)
-
     def survey(self) -> tuple[Moments, NDArray[np.bool_]]:
         self._survey = self._survey or survey_columns(self.rows, self.threads)
         return self._survey

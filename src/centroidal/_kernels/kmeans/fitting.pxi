@@ -147,7 +147,7 @@ cdef void run_restart(void* context, Py_ssize_t task, int worker) noexcept nogil
 
 def fit(
     Points points, Points sample, dict swaps_by_k, Rows given, Start start, Py_ssize_t restarts, Py_ssize_t max_iter,
-    double tol, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
+    double tol, double column_share, Policy policy, bint single, bint spherical, bint ordered, uint64_t seed, watcher,
 ):
     """The best restart for each k. Swaps of -1 mean no refinement."""
     cdef Team team = points.team
@@ -165,13 +165,12 @@ def fit(
         lanes = 1
     cdef Schedule schedule = Schedule(NULL, NULL, restarts, min(lanes, restarts))
     schedule.runners = <void**>arena.empty(count * schedule.copies, sizeof(void*))
+    cdef Stopping stopping
     cdef Plan plan
     runners = []
     for k, swaps in swaps_by_k.items():
-        plan = Plan(
-            start, swaps, Stopping(max_iter, tol, tol / 50 if swaps >= 0 else 0, INFINITY), policy, single, spherical,
-            ordered, seed,
-        )
+        stopping = Stopping(max_iter, tol * column_share, tol / 50 if swaps >= 0 else 0, INFINITY)
+        plan = Plan(start, swaps, stopping, policy, single, spherical, ordered, seed)
         for i in range(schedule.copies):
             runner = Runner()
             runner.set_up(points, sample, k, given, plan, 1 if lanes > 1 else team.threads, restarts == 1)

@@ -1,7 +1,6 @@
 """The k-means kernels. Each included file has one job, and uses only those before it."""
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, exp, frexp, ldexp, log
 from libc.stdint cimport uintptr_t

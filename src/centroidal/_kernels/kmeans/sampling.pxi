@@ -57,7 +57,8 @@ def sample(Points points, Py_ssize_t k, Py_ssize_t size, bint spherical, uint64_
     """Prepare about `size` weighted rows on which k centres cost about what they cost on all."""
     cdef uint64_t random = substream(seed, 1ULL << 63)
     # Sorted rows are spread evenly as it is, and for sparse or very long ones more centres would be dear.
-    cdef Py_ssize_t strata = k if points.order or points.sparse or points.d > 1 << 14 else max(k, min(max(16, 2 * k), 48))
+    cdef bint coarse = points.order != NULL or points.sparse or points.d > 1 << 14
+    cdef Py_ssize_t strata = k if coarse else max(k, min(max(16, 2 * k), 48))
     cdef Rows even = draw_sample(points, NULL, NULL, 1, min(size, 16 * strata + 256), &random)
     cdef Partition rough
     cdef Seeder seeder

@@ -7,6 +7,10 @@ cdef Centers centers_from(Rows array, bint sparse):
     return centers
 
 
+def check_values(Rows rows):
+    refuse_unusable(rows)
+
+
 def assign(Rows rows, Rows centers, threads, bint measure=False):
     """Each row's nearest centre, and each cluster's weighted cost if `measure` is set."""
     labels = np.empty(rows.n, "i")
