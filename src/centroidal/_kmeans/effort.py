@@ -43,11 +43,11 @@ def effort_for(rows: Rows, k: int, warm: bool = False, whole: int = 0) -> Effort
     short = (whole or n) <= 16_384 and n * (entries + k) <= 1e6
     # With ample swaps the fit is too quick for a second thread to matter.
     shared = short and 1 < k <= 16 and d > 4 and swaps < _kernels.kmeans.AMPLE_SWAPS
-    if size < n and (whole or n) > 16_384 and k <= 32 and not warm:
-        swaps *= 2  # these cost little beside the final run, and among few centres restarts are hard to beat
     if warm:
-        # Among many columns single-row moves do most of the work.
-        swaps = (swaps + 1) // (2 if d <= 16 else 4)
+        # Among many columns single-row moves do most of the work, if they see all the rows.
+        swaps = (swaps + 1) // (4 if d > 16 and size == n else 2)
+    elif size < n and (whole or n) > 16_384 and k <= 32:
+        swaps *= 2  # these cost little beside the final run, and among few centres restarts are hard to beat
     return Effort(size if size < n else 0, swaps, short, shared)
 
 
