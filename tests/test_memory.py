@@ -114,6 +114,9 @@ def test_running_out_of_memory_at_any_point(call):
         X = np.random.default_rng(0).normal(size=(40_000, 20))
         expected, process = {call}, psutil.Process()
         _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+        plugs, before = [], process.memory_info().vms
+        while process.memory_info().vms < before + 2**21:  # fill the holes that imports left in the heap
+            plugs += [bytes(8000) for _ in range(50)]
         for refusals in itertools.count():
             resource.setrlimit(resource.RLIMIT_AS, (process.memory_info().vms + 30_000 * refusals, ceiling))
             try:

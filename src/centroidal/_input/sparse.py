@@ -46,8 +46,8 @@ def _rebuilt(X: Any, structure: tuple[Any, Any], count: int, ordered: bool) -> A
     # Only editing gives a matrix float16 or swapped values, which cannot be added as they are.
     dtype = np.dtype(np.float64) if X.dtype.char == "e" else X.dtype.newbyteorder("=")
     added_as = dtype if dtype.kind == "f" else f"u{dtype.itemsize}"
-    first, second = (np.require(part, index, "A") for part in structure)
-    old = np.require(X.data, dtype, "A").view(added_as), first, second
+    first, second = (np.require(part, index, ["A"]) for part in structure)
+    old = np.require(X.data, dtype, ["A"]).view(added_as), first, second
     new = values, indices, starts = np.empty(count, added_as), np.empty(count, index), np.zeros(n + 1, index)
     if X.format != "csr":
         if count_rows(first[:count], starts) and X.format == "coo":

@@ -81,7 +81,7 @@ def project(
     if stretch is not None:
         job.product.stretch = padded_copy(arena, stretch, job.product.width)
     if walks_entries(&job.product) and not packing_pays(&job.product, first, len(out)):
-        vectors = np.require(matrix.T, np.float64, "CA")
+        vectors = np.require(matrix.T, np.float64, ["C", "A"])
         job.product.vectors = doubles(vectors)
         with nogil:
             team.run(add_base, &job.product, job.product.width, team.threads)
