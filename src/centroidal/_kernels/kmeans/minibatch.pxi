@@ -5,6 +5,10 @@ cdef void sum_part(void* absorber, Py_ssize_t part, int worker) noexcept nogil:
     (<Absorber>absorber).add_up(part, worker)
 
 
+cdef void shrink_mean(void* absorber, Py_ssize_t j, int worker) noexcept nogil:
+    (<Absorber>absorber).shrink(j)
+
+
 @cython.final
 cdef class Absorber:
     cdef Points points
@@ -12,7 +16,16 @@ cdef class Absorber:
     cdef const int* labels
     cdef double* sums  # k vectors for each part, `width` apart
     cdef const double* divisors  # or NULL; of each cluster's weights
+    cdef const double* kept
     cdef Py_ssize_t k, parts, width
+
+    cdef void shrink(self, Py_ssize_t j) noexcept nogil:
+        """Make room in a mean for the entries that are about to be added to it."""
+        cdef Py_ssize_t i
+        cdef double* mean = self.sums + j * self.width
+        cdef double share = self.kept[j] / self.divisors[j] if self.divisors[j] > self.kept[j] else 1
+        for i in range(self.width if share < 1 else 0):
+            mean[i] *= share
 
     cdef void add_up(self, Py_ssize_t part, int worker) noexcept nogil:
         cdef Py_ssize_t block, row, blocks = self.points.blocks, width = self.width
@@ -52,15 +65,11 @@ def absorb(Rows rows, labels, means, kept, totals, threads):
     # Entries go straight into the means, which spares a second array of their size.
     cdef bint direct = points.sparse and job.parts == 1
     if direct:
-        job.sums, job.width, job.divisors = values, d, after
+        job.sums, job.width, job.divisors, job.kept = values, d, after, before
     else:
         job.sums, job.width = <double*>points.arena.zeros(job.parts * k, width * sizeof(double)), width
     with nogil:
-        for j in range(k if direct else 0):
-            if after[j] > before[j]:
-                share = before[j] / after[j]
-                for i in range(d):
-                    values[j * d + i] *= share
+        points.team.run(shrink_mean, <void*>job, k if direct else 0, points.team.threads if k * d > 1 << 16 else 1)
         points.team.run(sum_part, <void*>job, job.parts, workers)
     points.team.check()
     with nogil:
