@@ -87,6 +87,9 @@ WHOLE_CALLS = {
     "sparse columns": lambda: partial(cd.kmeans, thin(1_000_000, 5000, 20).tocsc(), 4, max_iter=2),
     "sparse coordinates": lambda: labelling(thin(1_000_000, 5000, 30).tocsc().tocoo()),
     "sparse, unsorted": lambda: labelling(jumbled(thin(1_000_000, 5000, 30))),
+    "sparse, unsorted and copied": lambda: partial(
+        cd.update, jumbled(thin(2, 4_000_000, 4_000_000)), [0, 1], 2
+    ),
     "sparse, long unsorted rows": lambda: labelling(jumbled(thin(2, 4_000_000, 4_000_000))),
     "sparse, very many rows": lambda: labelling(sparse.csc_array((100_000_000, 50))),
     "pca, square": lambda: partial(cd.pca, noise(2500, 2500, "f8")),

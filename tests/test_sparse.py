@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+import reference
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import centroidal as cd
 from centroidal._input import open_rows
-from centroidal._input.sparse import canonical_csr
+from centroidal._input.sparse import sparse_rows
 
 
 def holders(values, rows, columns, shape):
@@ -45,11 +46,60 @@ def test_entries_in_any_order_are_sorted_and_added(n, d, count, index, dtype):
     expected = sparse.csr_array((values, (rows, columns)), (n, d))
     expected.sum_duplicates()
     for X in holders(values, rows, columns, (n, d)):
-        before, found = X.data.copy(), canonical_csr(X)
+        before, found = X.data.copy(), sparse_rows(X).source
         assert found.dtype == dtype
         for part in ("indptr", "indices", "data"):
             assert_array_equal(getattr(found, part), getattr(expected, part))
         assert_array_equal(X.data, before)
+
+
+def shuffled(X, rng):
+    """The CSR matrix, with each row's entries in random order."""
+    X = sparse.csr_array(X)
+    order = np.lexsort((rng.random(X.nnz), np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))))
+    return sparse.csr_array((X.data[order], X.indices[order], X.indptr), X.shape)
+
+
+@pytest.mark.parametrize(("n", "d", "share"), [(900, 300, 0.03), (900, 20, 0.3), (40, 9000, 0.07)])
+@pytest.mark.parametrize("k", [3, 70])
+def test_unsorted_rows_get_exact_labels_without_a_copy(n, d, share, k, isa):
+    rng = np.random.default_rng(0)
+    # With few distinct values most rows tie, and then the order of the sum decides.
+    X = rng.choice([0.1, 0.7], (n, d)) * (rng.random((n, d)) < share) * (rng.random((n, 1)) < 0.8)
+    centers = np.array([rng.permutation(X[X.any(axis=1)][0]) for _ in range(k)])
+    held = shuffled(X, rng)
+    indices = held.indices.copy()
+    assert open_rows(held, any_order=True).source is held
+    assert_array_equal(cd.assign(held, centers), reference.assign(X, centers))
+    assert_array_equal(held.indices, indices)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"metric": "cosine"}])
+def test_unsorted_rows_are_predicted_as_they_were_fitted(options):
+    rng = np.random.default_rng(0)
+    X = shuffled(rng.choice([0.1, 0.7], (900, 300)) * (rng.random((900, 300)) < 0.02), rng)
+    fit = cd.kmeans(X, 30, random_state=0, **options)
+    assert_array_equal(fit.predict(X), fit.labels)
+
+
+@pytest.mark.parametrize("index", ["i4", "i8"])
+@pytest.mark.parametrize(("first", "second"), [(0, 1), (0, 2999), (2047, 2048), (3000, 3001), (3001, 5999)])
+def test_one_repeat_among_unsorted_entries_is_added(first, second, index):
+    columns = np.tile(np.arange(3000, dtype=index)[::-1], 2)
+    X = sparse.csr_array((np.ones(6000), columns, np.array([0, 0, 3000, 3000, 3000, 6000, 6000], index)))
+    assert open_rows(X, any_order=True).source is X
+    X.indices[second] = X.indices[first]
+    found = open_rows(X, any_order=True).source
+    assert (found.nnz, found.max()) == (5999, 2)
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e200])
+def test_an_unusable_unsorted_entry_is_named(value, isa):
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((900, 300)) < 0.03)
+    X[701, 123] = value
+    with pytest.raises(ValueError, match=r"(?=.*column 123)(?=.*row 701)"):
+        cd.assign(shuffled(X, rng), X[:5])
 
 
 def test_edited_arrays_are_read_as_they_now_are():

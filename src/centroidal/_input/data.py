@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._kernels.rows import Rows
 from .arrays import real_array
 from .frames import frame_columns, frame_names
-from .sparse import canonical_csr
+from .sparse import sparse_rows
 
 
 def _is_sparse(X: Any) -> bool:
@@ -32,10 +32,11 @@ def check_shape(shape: tuple[int, ...], what: str) -> None:
         raise ValueError(f"{what} is empty: its shape is {shape}")
 
 
-def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
+def open_rows(X: Any, sample_weight: Any = None, what: str = "X", any_order: bool = False) -> Rows:
     """Describe an array, list, frame or sparse matrix. A 1-D input is one column.
 
-    Missing and infinite values are found later, by the first kernel that reads them.
+    Missing and infinite values are found later, by the first kernel that reads them. Plain labels do not
+    depend on the order of a sparse row's entries, so for those `any_order` spares a sorted copy.
     """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":  # the usual case, quickly
         rows = Rows(X, None, X.base is not None and _is_mapped(X))
@@ -44,8 +45,7 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
         rows = Rows(frame_columns(X), names)
     elif _is_sparse(X):
         check_shape(X.shape, what)
-        csr = canonical_csr(X)
-        rows = Rows(csr, None, csr is not X)
+        rows = sparse_rows(X, any_order)
     else:
         array = real_array(X, what)
         if array.ndim == 1:
@@ -56,13 +56,18 @@ def open_rows(X: Any, sample_weight: Any = None, what: str = "X") -> Rows:
 
 
 def open_matching(
-    X: Any, width: int, names: tuple[Any, ...] | None, sample_weight: Any = None, what: str = "X"
+    X: Any,
+    width: int,
+    names: tuple[Any, ...] | None,
+    sample_weight: Any = None,
+    what: str = "X",
+    any_order: bool = False,
 ) -> Rows:
     """Describe data for a model that was fitted on `width` columns. Named columns are matched by name."""
     found = None if names is None else frame_names(X)
     if names is not None and found is not None and found != names:
         X = _reordered(X, found, names, what)
-    rows = open_rows(X, sample_weight, what)
+    rows = open_rows(X, sample_weight, what, any_order)
     if rows.d != width:
         hint = f"; for a single row pass [{what}]" if (rows.n, rows.d) == (width, 1) else ""
         raise ValueError(f"{what} has {rows.d} columns, but {width} are expected{hint}")

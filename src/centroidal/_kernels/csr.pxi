@@ -14,6 +14,7 @@ cdef enum:
     SHORT_BITS = 6
     SHORT = 1 << SHORT_BITS  # up to this many entries are sorted by counting the smaller ones
     CACHED_ENTRIES = 1 << 14
+    RUN = 2048  # entries that are searched for repeats in one loop, whatever rows they are in
 
 
 cdef void sort_short(Index* indices, Value* values, int count, Index low) noexcept nogil:
@@ -48,6 +49,36 @@ cdef void sort_entries(
         split += index <= middle
     sort_entries(indices, values, split, low, middle, team)
     sort_entries(indices + split, values + split, count - split, <Index>(middle + 1), high, team)
+
+
+cdef void sort_loaded(Py_ssize_t* columns, double* values, Py_ssize_t count, Py_ssize_t d, Team team) noexcept nogil:
+    sort_entries[int64_t, double](<int64_t*>columns, values, count, 0, d - 1, team)
+
+
+def has_repeats(const Index[::1] starts, const Index[::1] indices, Py_ssize_t width):
+    """Whether any row of checked CSR arrays holds a column twice."""
+    cdef Arena arena = Arena()
+    cdef Index* seen_in = <Index*>arena.zeros(width, sizeof(Index))  # each column's latest row, counted from 1
+    cdef Index[RUN] begun  # the row that starts at each entry of a run, or 0
+    cdef Py_ssize_t run, i, first, size, row = 0, count = starts[starts.shape[0] - 1]
+    cdef Index column, current = 0
+    cdef bint repeats = False
+    cdef Team team = Team(1)
+    with nogil:
+        for run in range((count + RUN - 1) // RUN):
+            first, size = run * RUN, min(RUN, count - run * RUN)
+            if repeats or team.stopped():
+                break
+            memset(begun, 0, size * sizeof(Index))
+            while starts[row] < first + size:
+                begun[starts[row] - first] = <Index>(row + 1)
+                row += 1
+            for i in range(size):
+                current, column = max(current, begun[i]), indices[first + i]
+                repeats |= seen_in[column] == current
+                seen_in[column] = current
+    team.check()
+    return repeats
 
 
 def tidy_rows(

@@ -18,6 +18,9 @@ from centroidal._kernels.errors import UnusableValue
 # Beyond this a sum of squares could overflow float64.
 cdef double LARGEST_VALUE = 1e140
 
+cdef enum:
+    SPREAD_RUN = 256  # entries
+
 include "convert.pxi"
 
 
@@ -91,26 +94,31 @@ cdef Py_ssize_t load_entries(
 cdef void spread_entries(
     Rows rows, Py_ssize_t first, Py_ssize_t count, double* out, Py_ssize_t row_step, Py_ssize_t column_step
 ) noexcept nogil:
-    cdef double[256] values
-    cdef Py_ssize_t i, j, stop, entry = index_at(&rows.starts, first), last = index_at(&rows.starts, first + count)
-    cdef Py_ssize_t loaded = entry, d = rows.d
-    cdef Strip indices = rows.indices
+    """Entries are taken a run at a time, whatever rows they are in. A loop for each row would be mispredicted."""
+    cdef double[SPREAD_RUN] values
+    cdef int[SPREAD_RUN] passed  # how many rows end just before each entry
+    cdef Py_ssize_t i, j, row = first, entry = index_at(&rows.starts, first)
+    cdef Py_ssize_t last = index_at(&rows.starts, first + count), d = rows.d
+    cdef Strip starts = rows.starts, indices = rows.indices
     cdef Steps steps = Steps(1, 0, 0, 0, rows.values.stride, 1)
-    for i in range(count):
-        if column_step == 1:
-            memset(out, 0, d * sizeof(double))
-        else:
-            for j in range(d):
-                out[j * column_step] = 0
-        stop = index_at(&rows.starts, first + i + 1)
-        while entry < stop:
-            if entry == loaded + steps.items:
-                loaded, steps.items = entry, min(256, last - entry)
-                convert(&rows.values, rows.values.data + loaded * rows.values.stride, &steps, values)
-            for j in range(entry, min(stop, loaded + steps.items)):
-                out[index_at(&indices, j) * column_step] = values[j - loaded]
-            entry = min(stop, loaded + steps.items)
-        out += row_step
+    if column_step == 1:
+        for i in range(count):
+            memset(out + i * row_step, 0, d * sizeof(double))
+    else:
+        for j in range(d):
+            for i in range(count):
+                out[i * row_step + j * column_step] = 0
+    while entry < last:
+        steps.items = min(SPREAD_RUN, last - entry)
+        convert(&rows.values, rows.values.data + entry * rows.values.stride, &steps, values)
+        memset(passed, 0, steps.items * sizeof(int))
+        while index_at(&starts, row + 1) < entry + steps.items:
+            row += 1
+            passed[index_at(&starts, row) - entry] += 1
+        for j in range(steps.items):
+            out += passed[j] * row_step
+            out[index_at(&indices, entry + j) * column_step] = values[j]
+        entry += steps.items
 
 
 cdef inline bint is_mapped(Rows rows) noexcept nogil:

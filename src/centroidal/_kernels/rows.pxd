@@ -1,4 +1,4 @@
-from centroidal._runtime.centroidal_pool cimport Arena
+from centroidal._runtime.centroidal_pool cimport Arena, Team
 
 cdef enum Kind:
     FLOAT64, FLOAT32, FLOAT16, LONG_DOUBLE, BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64
@@ -26,7 +26,8 @@ cdef class Rows:
     cdef Strip values  # a matrix: its first row. Sparse: the stored entries.
     cdef Py_ssize_t row_stride
     cdef Strip* columns  # a frame: one strip for each column
-    cdef Strip starts, indices  # sparse: CSR structure, sorted and without repeats
+    cdef Strip starts, indices  # sparse: CSR structure, without repeats
+    cdef bint unsorted  # sparse: a row's entries may lie in any order. Only labelling takes such rows.
     cdef Py_ssize_t longest  # sparse: the most entries in a row
     cdef Arena arena
 
@@ -39,3 +40,4 @@ cdef class Rows:
 
 
 cdef void* address(array) except? NULL
+cdef void sort_loaded(Py_ssize_t* columns, double* values, Py_ssize_t count, Py_ssize_t d, Team team) noexcept nogil

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 _Array: TypeAlias = NDArray[Any]
 
 def is_canonical(indptr: _Array, indices: _Array, stored: int, lines: int, width: int) -> bool: ...
+def has_repeats(starts: _Array, indices: _Array, width: int) -> bool: ...
 def tidy_rows(
     old_values: _Array,
     old_indices: _Array,
@@ -39,7 +40,9 @@ class Rows:
     names: tuple[Any, ...] | None
     weight_array: NDArray[np.float64] | None
     total_weight: float
-    def __init__(self, source: Any, names: tuple[Any, ...] | None = None, frugal: bool = False) -> None: ...
+    def __init__(
+        self, source: Any, names: tuple[Any, ...] | None = None, frugal: bool = False, unsorted: bool = False
+    ) -> None: ...
     def weighted(self, weights: NDArray[np.float64]) -> Rows: ...
     def mapped(
         self, shift: ArrayLike | None = None, gain: ArrayLike | None = None, normalize: bool = False

@@ -2,6 +2,7 @@
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.string cimport memset
 
 from centroidal._runtime.centroidal_pool cimport Team
 
@@ -45,9 +46,9 @@ include "csr.pxi"
 
 
 cdef class Rows:
-    """Rows held as a 2-D array, a list of column arrays or a canonical CSR matrix, all checked by the door."""
+    """Rows held as a 2-D array, a list of column arrays or a CSR matrix, all checked by the door."""
 
-    def __init__(self, source, names=None, bint frugal=False):
+    def __init__(self, source, names=None, bint frugal=False, bint unsorted=False):
         cdef Py_ssize_t column
         self.source, self.names = source, names
         if isinstance(source, np.ndarray):
@@ -66,7 +67,7 @@ cdef class Rows:
                 self.single &= self.columns[column].kind == FLOAT32
         else:
             self.n, self.d = source.shape
-            self.sparse = True
+            self.sparse, self.unsorted = True, unsorted
             self.owned = source.data, np.ascontiguousarray(source.indptr), np.ascontiguousarray(source.indices)
             self.values = last_axis(self.owned[0])
             self.starts, self.indices = last_axis(self.owned[1]), last_axis(self.owned[2])
@@ -80,7 +81,8 @@ cdef class Rows:
     cdef Rows clone(self):
         cdef Rows twin = Rows.__new__(Rows)
         twin.n, twin.d, twin.nbytes, twin.longest = self.n, self.d, self.nbytes, self.longest
-        twin.sparse, twin.single, twin.normalize = self.sparse, self.single, self.normalize
+        twin.sparse, twin.unsorted = self.sparse, self.unsorted
+        twin.single, twin.normalize = self.single, self.normalize
         twin.source, twin.names, twin.owned = self.source, self.names, self
         twin.values, twin.row_stride, twin.columns = self.values, self.row_stride, self.columns
         twin.starts, twin.indices, twin.shift, twin.gain = self.starts, self.indices, self.shift, self.gain

@@ -254,6 +254,14 @@ template <int... I> PRIMITIVE vf narrow(vd low, vd high, std::integer_sequence<i
 }
 PRIMITIVE vf narrow(vd low, vd high) { return narrow(low, high, std::make_integer_sequence<int, LANES>{}); }
 
+// The low words of LANES 64-bit integers.
+template <int... I> PRIMITIVE vi low_words(vi a, vi b, std::integer_sequence<int, I...>) {
+    return shuffle<(2 * I + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))...>(a, b);
+}
+PRIMITIVE vi load_narrowed(const std::ptrdiff_t *from) {
+    return low_words(load<vi>(from), load<vi>(from + DLANES), std::make_integer_sequence<int, LANES>{});
+}
+
 // One stage of a transpose: a and b trade alternate runs of S lanes.
 template <int S, class V, int... I> PRIMITIVE void trade(V &a, V &b, std::integer_sequence<int, I...>) {
     constexpr int N = sizeof...(I);

@@ -19,6 +19,7 @@ cdef extern from "simd.h" namespace "simd" nogil:
     vd load_d "simd::load<simd::vd>"(const void*)
     vf first_f "simd::load_first<simd::vf>"(const float*, Py_ssize_t)
     vd first_d "simd::load_first<simd::vd>"(const double*, Py_ssize_t)
+    vi load_narrowed(const Py_ssize_t*)
     vf first_bytes(const unsigned char*, Py_ssize_t)
     void store_f "simd::store"(void*, vf)
     void store_i "simd::store"(void*, vi)

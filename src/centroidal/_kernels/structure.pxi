@@ -22,18 +22,29 @@ cdef inline bint interrupted(Team team, Py_ssize_t i) noexcept nogil:
     return i & 255 == 255 and team.stopped()
 
 
+cdef Py_ssize_t longest_step(const Index* starts, Py_ssize_t lines, Team team) noexcept nogil:
+    cdef Py_ssize_t part, i
+    cdef Index falls = 0, longest = 0
+    for part in range((lines + STRETCH - 1) // STRETCH):
+        if team.stopped():
+            break
+        for i in range(part * STRETCH, min(lines, (part + 1) * STRETCH)):
+            falls |= starts[i + 1] < starts[i]
+            longest = max(longest, <Index>(<uint64_t>starts[i + 1] - <uint64_t>starts[i]))  # unsigned may wrap
+    return -1 if falls else longest
+
+
 cdef Py_ssize_t longest_line(Strip starts, Py_ssize_t lines) except? -1:
-    """The most entries in a row of CSR or a column of CSC, or -1 if `starts` ever falls."""
+    """The most entries in a row of CSR or a column of CSC, or -1 if the contiguous `starts` ever fall."""
     cdef Team team = Team(1)
-    cdef Py_ssize_t i, length, shortest = 0, longest = 0
+    cdef Py_ssize_t longest
     with nogil:
-        for i in range(lines):
-            if interrupted(team, i):
-                break
-            length = read_index(starts, i + 1) - read_index(starts, i)
-            shortest, longest = min(shortest, length, read_index(starts, i + 1)), max(longest, length)
+        if starts.size == 4:
+            longest = longest_step(<const int32_t*>starts.data, lines, team)
+        else:
+            longest = longest_step(<const int64_t*>starts.data, lines, team)
     team.check()
-    return -1 if shortest < 0 else longest
+    return longest
 
 
 cdef Py_ssize_t count_descents(

@@ -73,10 +73,10 @@ class KMeansResult:
         return len(self.history)
 
     def _operands(
-        self, X: Any, n_threads: int | None, weights: ArrayLike | None = None
+        self, X: Any, n_threads: int | None, weights: ArrayLike | None = None, any_order: bool = False
     ) -> tuple[Rows, Rows, int]:
         centers = _input.open_rows(self.centers, what="centers")
-        rows = _input.open_matching(X, centers.d, self.feature_names, weights)
+        rows = _input.open_matching(X, centers.d, self.feature_names, weights, "X", any_order)
         if self.metric == "cosine" or self.scale is not None:
             space = Space(self.metric == "cosine", self.mean, self.scale)
             rows, centers = space.rows(rows), space.centers(centers, rows.sparse)
@@ -96,7 +96,8 @@ class KMeansResult:
         """
         if _input.is_lazy(X):
             return _input.lazily(self.predict, X, n_threads)
-        return _kernels.kmeans.assign(*self._operands(X, n_threads))[0]
+        any_order = self.metric != "cosine"  # a row's length rounds by the order of its entries
+        return _kernels.kmeans.assign(*self._operands(X, n_threads, None, any_order))[0]
 
     def transform(self, X: Any, *, n_threads: int | None = None) -> NDArray[Any]:
         """The distance from each row to each centre.

@@ -47,7 +47,7 @@ def assign(X: Any, centers: Any, *, n_threads: int | None = None) -> NDArray[np.
         held = centers.compute() if _input.is_lazy(centers) else centers
         return _input.lazily(partial(assign, centers=held), X, n_threads)
     given = _input.open_rows(centers, what="centers")
-    rows = _input.open_matching(X, given.d, given.names)
+    rows = _input.open_matching(X, given.d, given.names, any_order=True)
     return _kernels.kmeans.assign(rows, given, threads_for(rows, given.n, n_threads))[0]
 
 

@@ -127,7 +127,7 @@ cdef class DensePoints(ScreenedPoints):
             store_f(out + v * LANES, value)
             squares, largest = fma_f(value, value, squares), max_f(largest, abs_f(value))
         staging.squares[i], staging.largest[i] = squares, largest
-        if at_most_f(squares, splat_f(0.99) * limit * limit) == ALL_LANES:
+        if at_most_f(squares, splat_f(UNCLAMPED)) == ALL_LANES:
             return True
         squares = splat_f(0)
         for v in range(self.width // LANES):

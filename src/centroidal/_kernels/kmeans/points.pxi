@@ -115,12 +115,13 @@ cdef class Points:
         """A cursor for each worker, CURSOR_STEP apart to keep them on separate cache lines."""
         cdef Cursor* cursors = <Cursor*>arena.zeros(count * CURSOR_STEP, sizeof(Cursor))
         cdef Cursor* cursor
+        cdef Py_ssize_t entries = max(self.rows.longest, BATCH_ENTRIES) + LANES  # read a vector at a time
         cdef int worker
         for worker in range(count):
             cursor = cursors + worker * CURSOR_STEP
             if self.sparse:
-                cursor.buffer = <double*>arena.empty(max(self.rows.longest, BATCH_ENTRIES), sizeof(double))
-                cursor.columns = <Py_ssize_t*>arena.empty(max(self.rows.longest, BATCH_ENTRIES), sizeof(Py_ssize_t))
+                cursor.buffer = <double*>arena.empty(entries, sizeof(double))
+                cursor.columns = <Py_ssize_t*>arena.empty(entries, sizeof(Py_ssize_t))
             else:
                 cursor.buffer = <double*>arena.zeros(self.batch * self.width, sizeof(double))
                 cursor.point.count = self.width

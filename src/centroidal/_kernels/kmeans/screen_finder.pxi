@@ -338,6 +338,8 @@ cdef class ScreenFinder(Finder):
         self.panels.score(&work.rows, listed, count, group, work.scores)
         for i in range(count):
             row, point = listed[i], self.points.point(cursor, start + i)
+            if self.points.sparse and self.points.rows.unsorted:
+                layout.sort_loaded(point.columns, point.values, point.count, self.centers.d, self.points.team)
             for p in range(panels):
                 scores = work.scores + (i * panels + p) * LANES
                 lanes = at_most_f(load_f(scores), splat_f(min(work.ceiling[row], NO_CENTER / 2)))

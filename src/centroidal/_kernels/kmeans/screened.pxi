@@ -12,6 +12,8 @@
 # Coordinates are clamped to ±FARTHEST. Clamping never lengthens a distance, so the left side still holds; a
 # clamped vector has infinite slack, so the right side does too.
 
+cdef float UNCLAMPED = 0.99 * FARTHEST * FARTHEST  # no coordinate has been clamped if |v|² is below this
+
 
 cdef struct Measures:
     # For each of some vectors: the size of its integer step, |v|², and its error, negated if it was clamped.
