@@ -14,6 +14,8 @@ from .options import Options
 ROUGH_STEPS = 2
 # A start serves as a warm one if it lacks at most these many centres.
 WARM_GAP = 2
+# Among so few centres one misplaced matters most. In the first half of a sweep, more swaps cost little.
+FEW_CENTERS = 16
 
 
 class Climb:
@@ -56,4 +58,6 @@ class Climb:
             self.sample = job.sample(self.sampled_for, job.effort(self.sampled_for, warm=True).sample)
         placed = 0 if self.start is None else self.start.n
         swaps = {k: job.effort(k, warm=k - placed <= WARM_GAP).swaps // (3 if rough else 1) for k in ks}
+        if self.sample is not None and not rough and k <= min(FEW_CENTERS, largest_k // 2):
+            swaps = {k: 2 * count for k, count in swaps.items()}
         return job.run_each(swaps, self.start, self.sample, options)
