@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from samples import KINDS, layouts
+from samples import KINDS, layouts, shuffled
 from scipy import sparse
 
 DTYPES = ["f8"] * 12 + ["f4"] * 6 + ["f2", "g", "?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
@@ -77,9 +77,8 @@ def _unaligned(X):
 def _shuffled_csr(rng, X):
     """Unsorted 64-bit indices, with some zeros stored."""
     rows, columns = np.nonzero((X != 0) | (rng.random(X.shape) < 0.02))
-    order = np.lexsort((rng.random(len(rows)), rows))
     starts = np.searchsorted(rows, np.arange(len(X) + 1))
-    return sparse.csr_array((X[rows, columns][order], columns[order], starts), shape=X.shape)
+    return shuffled(sparse.csr_array((X[rows, columns], columns, starts), shape=X.shape), rng)
 
 
 def held(rng, X):

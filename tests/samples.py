@@ -3,6 +3,7 @@
 import numpy as np
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 
 def blobs(rng, n, d, groups=8, spread=10.0):
@@ -51,3 +52,10 @@ def assert_exact(fit, X, weights=None):
     assert_array_equal(fit.sizes, np.bincount(fit.labels, minlength=len(fit.centers)))
     assert_allclose(fit.inertia, reference.inertia(X, fit.centers, weights), rtol=1e-10)
     assert_allclose(fit.cluster_inertias.sum(), fit.inertia, rtol=1e-12)
+
+
+def shuffled(X, rng):
+    """The CSR matrix, with each row's entries in random order."""
+    X = sparse.csr_array(X)
+    order = np.lexsort((rng.random(X.nnz), np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))))
+    return sparse.csr_array((X.data[order], X.indices[order], X.indptr), X.shape)

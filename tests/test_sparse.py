@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_array_equal
+from samples import shuffled
 from scipy import sparse
 
 import centroidal as cd
@@ -51,13 +52,6 @@ def test_entries_in_any_order_are_sorted_and_added(n, d, count, index, dtype):
         for part in ("indptr", "indices", "data"):
             assert_array_equal(getattr(found, part), getattr(expected, part))
         assert_array_equal(X.data, before)
-
-
-def shuffled(X, rng):
-    """The CSR matrix, with each row's entries in random order."""
-    X = sparse.csr_array(X)
-    order = np.lexsort((rng.random(X.nnz), np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))))
-    return sparse.csr_array((X.data[order], X.indices[order], X.indptr), X.shape)
 
 
 @pytest.mark.parametrize(("n", "d", "share"), [(900, 300, 0.03), (900, 20, 0.3), (40, 9000, 0.07)])
